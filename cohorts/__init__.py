@@ -1,0 +1,1 @@
+"""Who takes part: studies, teams, participants, consent, the audit trail and spreadsheets."""

@@ -1,0 +1,1 @@
+"""What came out: data sets, norms, dashboards, statistics, releases and the API."""

@@ -1,0 +1,1 @@
+"""What happens when: waves, assignments, responses, the outbox, the portal and experiments."""
