@@ -24,8 +24,8 @@ _CLEANER = nh3.Cleaner(
 def render_markdown(text: str) -> str:
     """Return HTML that loads nothing and runs nothing.
 
-    An image becomes its description, since loading it would tell another host who is reading. Headings start at
-    level 2 and skip no level, because the page has its own title.
+    An image becomes its description, since loading it would tell another host who is reading. Headings start
+    at level 2 and skip no level, because the page has its own title.
     """
     tokens = _PARSER.parse(text)
     _renumber_headings(tokens)
@@ -34,6 +34,29 @@ def render_markdown(text: str) -> str:
             if child.type == "image":
                 child.type, child.children = "text", None
     return _CLEANER.clean(_PARSER.renderer.render(tokens, _PARSER.options, {}))
+
+
+def plain_paragraphs(text: str) -> list[str]:
+    """Each paragraph, heading, list item and table cell as it reads, with links' addresses spelled out."""
+    paragraphs = []
+    for token in _PARSER.parse(text):
+        if token.type in ("fence", "code_block"):
+            paragraphs.append(token.content)
+        elif token.type == "inline":
+            paragraphs.append(_plain(token.children or []))
+    return [" ".join(paragraph.split()) for paragraph in paragraphs if paragraph.strip()]
+
+
+def _plain(children: list[Token]) -> str:
+    words, address = "", ""
+    for child in children:
+        if child.type == "link_open":
+            address = "" if child.markup == "autolink" else f" ({child.attrs['href']})"
+        elif child.type == "link_close":
+            words += address
+        else:
+            words += " " if child.type.endswith("break") else child.content
+    return words
 
 
 def _renumber_headings(tokens: list[Token]) -> None:
