@@ -1,0 +1,1 @@
+"""Mail to participants: its wording, the outbox, and the talk with the mail server."""

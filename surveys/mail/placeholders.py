@@ -1,0 +1,91 @@
+"""The {placeholders} of a mail template: checking and filling them. It imports no Django."""
+
+import difflib
+import html
+import re
+from collections.abc import Mapping
+
+PLACEHOLDERS = {
+    "link": "the person's own link",
+    "name": "their name, or nothing if it is unknown",
+    "study": "the study's title",
+    "wave": "the wave's title",
+    "closes": "when the window closes, in their own time zone",
+    "contact": "the study's contact address",
+}
+PLACEHOLDER = re.compile(r"\{([^{}\n]*)\}")
+# The space before an empty value goes with it, so that “Hello {name},” becomes “Hello,”.
+SPACED_PLACEHOLDER = re.compile(r"( ?)\{([a-z]+)\}")
+WEB_ADDRESS = re.compile(r"https?://", re.IGNORECASE)
+
+
+def subject_faults(subject: str) -> list[str]:
+    faults = _unknown_placeholders(subject)
+    if "{link}" in subject:
+        faults.append("Put {link} in the text, not in the subject.")
+    if len(subject.splitlines()) > 1:
+        faults.append("A subject is one line.")
+    return faults
+
+
+def body_faults(body: str) -> list[str]:
+    faults = _unknown_placeholders(body)
+    before, link, _ = body.partition("{link}")
+    if not link:
+        faults.append("The text needs {link}, or people cannot reach the survey.")
+    elif WEB_ADDRESS.search(before):
+        faults.append("Put {link} before any other web address: people follow the first link.")
+    if re.search(r"\{link\}\S", body):
+        faults.append("Leave a space or a new line after {link}, or mail programs add what follows to it.")
+    return faults
+
+
+def _unknown_placeholders(text: str) -> list[str]:
+    faults = []
+    for name in dict.fromkeys(PLACEHOLDER.findall(text)):
+        if name not in PLACEHOLDERS:
+            close = difflib.get_close_matches(name.strip().lower(), PLACEHOLDERS, n=1)
+            known = ", ".join(f"{{{key}}}" for key in PLACEHOLDERS)
+            cure = f"Did you mean {{{close[0]}}}?" if close else f"The placeholders are {known}."
+            faults.append(f"{{{name[:40]}}} is not a placeholder. {cure}")
+    if re.search("[{}]", PLACEHOLDER.sub("", text)):
+        faults.append(
+            "A curly bracket stands alone. Write a placeholder with one on each side, as in {name}."
+        )
+    return faults
+
+
+def fill(text: str, values: Mapping[str, str]) -> str:
+    """Replace each placeholder once. A value is never read as a template, nor left to pose as a link."""
+
+    def value(match: re.Match[str]) -> str:
+        if match[2] not in values:
+            return match[0]
+        words = " ".join(values[match[2]].split())
+        if match[2] != "link":
+            words = WEB_ADDRESS.sub("", words)
+        return match[1] + words if words else ""
+
+    return SPACED_PLACEHOLDER.sub(value, text)
+
+
+def as_html(text: str, link: str, button: str) -> str:
+    """Plain text as paragraphs. `link` becomes a button where it stands alone, and a link elsewhere."""
+    href = html.escape(link)
+    paragraphs = []
+    for paragraph in re.split(r"\n\s*\n", text.strip()):
+        lines = []
+        for line in html.escape(paragraph).splitlines():
+            if link and line.strip() == href:
+                lines.append(f'<a href="{href}" style="{BUTTON_STYLE}">{html.escape(button)}</a>')
+            else:
+                lines.append(line.replace(href, f'<a href="{href}">{href}</a>') if link else line)
+        paragraphs.append("<p>" + "<br>\n".join(lines) + "</p>")
+    return "\n".join(paragraphs)
+
+
+# Mail programs drop style sheets, so mail is the one place with inline styles.
+BUTTON_STYLE = (
+    "display:inline-block;padding:12px 24px;border-radius:8px;background:#14595f;color:#ffffff;"
+    "font-weight:600;text-decoration:none"
+)
