@@ -72,7 +72,8 @@ def _as_html(copy: SignedCopy) -> str:
         parts += [
             f"<p><b>{html.escape(name)}</b><br>{html.escape(value)}</p>" for name, value in section.facts
         ]
-    return "".join(parts).replace("<p>", '<p line-height="1.35">')
+    body = "".join(parts).replace("<p>", '<p line-height="1.35">')
+    return body.replace("<table>", '<table cellpadding="1.5">')
 
 
 def _for_paper(rendered: str) -> str:
