@@ -1,0 +1,123 @@
+"""When an item or a page is shown: tests on earlier answers and on a participant's attributes."""
+
+import operator
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from .parts import MAX_CONDITION_DEPTH, Key, Part, Scalar, as_number
+
+Op = Literal[
+    "is",
+    "is_not",
+    "less_than",
+    "at_most",
+    "more_than",
+    "at_least",
+    "includes",
+    "excludes",
+    "answered",
+    "unanswered",
+]
+
+OP_WORDS: dict[str, str] = {
+    "is": "is",
+    "is_not": "is not",
+    "less_than": "is less than",
+    "at_most": "is at most",
+    "more_than": "is more than",
+    "at_least": "is at least",
+    "includes": "includes",
+    "excludes": "does not include",
+    "answered": "is answered",
+    "unanswered": "is not answered",
+}
+ORDERINGS = {
+    "less_than": operator.lt,
+    "at_most": operator.le,
+    "more_than": operator.gt,
+    "at_least": operator.ge,
+}
+_YES_NO = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
+
+
+class Condition(Part):
+    """One test (`item` or `attribute`, `op`, `value`), or `all`, `any` or `not` of other conditions.
+
+    With nothing to test (skipped, declined, not shown, unknown) only `unanswered` holds.
+    """
+
+    item: Key | None = None
+    attribute: Key | None = None
+    op: Op = "is"
+    value: Scalar | None = None
+    all: tuple["Condition", ...] = ()
+    any: tuple["Condition", ...] = ()
+    not_: "Condition | None" = Field(default=None, alias="not")
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> Self:
+        if sum(map(bool, (self.item, self.attribute, self.all, self.any, self.not_))) != 1:
+            raise ValueError("a condition needs exactly one of item, attribute, all, any and not")
+        if self.parts and (self.value is not None or self.op != "is"):
+            raise ValueError("'op' and 'value' belong beside an item or an attribute")
+        if not self.parts and (self.value is None) != (self.op in ("answered", "unanswered")):
+            raise ValueError(f"'{self.op}' {'needs a' if self.value is None else 'takes no'} value")
+        if self.depth > MAX_CONDITION_DEPTH:
+            raise ValueError(f"conditions are nested more than {MAX_CONDITION_DEPTH} deep")
+        return self
+
+    @property
+    def parts(self) -> tuple["Condition", ...]:
+        return (self.not_,) if self.not_ else self.all or self.any
+
+    @property
+    def depth(self) -> int:
+        return 1 + max((part.depth for part in self.parts), default=0)
+
+    def tests(self) -> Iterator["Condition"]:
+        """The single tests that this condition is built from."""
+        if not self.parts:
+            yield self
+        for part in self.parts:
+            yield from part.tests()
+
+    def holds(self, answers: Mapping[str, Any], attributes: Mapping[str, Any]) -> bool:
+        if self.not_:
+            return not self.not_.holds(answers, attributes)
+        if self.parts:
+            return (all if self.all else any)(part.holds(answers, attributes) for part in self.parts)
+        given = answers.get(self.item) if self.item else attributes.get(self.attribute or "")
+        if given is None or given in ("", []):
+            return self.op == "unanswered"
+        if self.value is None:
+            return self.op == "answered"
+        if self.op in ORDERINGS:
+            left, right = as_number(given), as_number(self.value)
+            if left is None and right is None:  # ISO dates sort as text
+                return ORDERINGS[self.op](str(given), str(self.value))
+            return left is not None and right is not None and ORDERINGS[self.op](left, right)
+        found = any(_same(one, self.value) for one in (given if isinstance(given, list) else [given]))
+        return found == (self.op in ("is", "includes"))
+
+    def in_words(self, labels: Mapping[str, Mapping[str, str]] | None = None) -> str:
+        """The condition for people to read. `labels` gives each item's option labels by code."""
+        if self.not_:
+            return f"not ({self.not_.in_words(labels)})"
+        if self.parts:
+            words = [f"({p.in_words(labels)})" if p.all or p.any else p.in_words(labels) for p in self.parts]
+            return (" and " if self.all else " or ").join(words)
+        subject = self.item or f"the participant's {self.attribute}"
+        if self.value is None:
+            return f"{subject} {OP_WORDS[self.op]}"
+        label = (labels or {}).get(self.item or "", {}).get(str(self.value))
+        return f"{subject} {OP_WORDS[self.op]} {f'“{label}”' if label else self.value}"
+
+
+def _same(given: Any, wanted: int | float | str) -> bool:
+    if isinstance(given, bool):
+        return _YES_NO.get(str(wanted).lower()) is given
+    if isinstance(given, int | float):
+        return given == as_number(wanted)
+    return str(given) == str(wanted)

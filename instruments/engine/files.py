@@ -1,0 +1,37 @@
+"""Definitions as YAML files, and the ones that come with the package."""
+
+from functools import cache
+from pathlib import Path
+
+from . import yamlfile
+from .definition import Definition, DefinitionError
+from .faults import find_faults, storage_faults
+
+LIBRARY = Path(__file__).parent.parent / "library"
+
+
+def read_definition(source: Path | yamlfile.YamlFile, *, draft: bool = False) -> Definition:
+    """A file's definition, or a Refusal with each fault's line. A `draft` need not be fit to publish."""
+    file = source if isinstance(source, yamlfile.YamlFile) else yamlfile.read_path(source)
+    definition = file.validate(Definition)
+    if faults := list(storage_faults(definition)) if draft else find_faults(definition):
+        raise file.refusal(faults)
+    return definition
+
+
+def to_yaml(definition: Definition) -> str:
+    return yamlfile.dump(definition.document())
+
+
+def bundled_slugs() -> list[str]:
+    return sorted(path.stem for path in LIBRARY.glob("*.yaml"))
+
+
+@cache
+def bundled(slug: str) -> Definition:
+    """One of the instruments that come with Cohortwell. It needs no database."""
+    if slug not in bundled_slugs():
+        raise DefinitionError(
+            f"There is no bundled instrument '{slug}'. There are: {', '.join(bundled_slugs())}."
+        )
+    return read_definition(LIBRARY / f"{slug}.yaml")

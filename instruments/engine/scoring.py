@@ -1,0 +1,82 @@
+"""Turning answers into scores. Arithmetic is exact, so a value on a band's edge never slips under it."""
+
+from collections import Counter
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+from .answers import check_answers
+from .definition import Definition
+from .items import FlatItem, exact, plain
+from .scores import Score, ScoreResult
+
+
+def score(definition: Definition, answers: Mapping[str, Any]) -> dict[str, ScoreResult]:
+    """Every score, by key. Unanswered items are left out of `answers`; a wrong answer is a Refusal."""
+    values = score_values(definition, check_answers(definition, answers, between_steps=True))
+    return {rule.key: rule.interpret(values[rule.key]) for rule in definition.scores}
+
+
+def score_values(definition: Definition, answers: Mapping[str, Any]) -> dict[str, int | float | None]:
+    """Only the numbers, from answers that are already checked."""
+    return {rule.key: _value(definition, rule, answers) for rule in definition.scores}
+
+
+def keyed_values(definition: Definition, rule: Score, answers: Mapping[str, Any]) -> dict[str, int | float]:
+    """What each answered item of a score counts, after points and reverse keys and before weights."""
+    return {key: plain(points) for key, points in _keyed(definition, rule, answers).items()}
+
+
+def score_range(definition: Definition, rule: Score) -> tuple[int | float, int | float] | None:
+    """Bounds that no value of the score can pass; None if one of its items has none."""
+    known = [definition.items_by_key[key].range for key in rule.items]
+    ranges = [(exact(ends[0]), exact(ends[1])) for ends in known if ends]
+    if not ranges or len(ranges) < len(known):
+        return None
+    if rule.max_missing and rule.if_missing == "zero":
+        ranges = [(min(low, Fraction()), max(high, Fraction())) for low, high in ranges]
+    widest = min(low for low, _ in ranges), max(high for _, high in ranges)
+    if rule.weights_from or (rule.max_missing and rule.if_missing == "prorate"):
+        ranges = [widest] * len(ranges)
+    weights = [exact(rule.weights.get(key, 1)) for key in rule.items]
+    if rule.weights_from:
+        weights = [Fraction(len(rule.weights_from), len(ranges))] * len(ranges)
+    terms = [
+        sorted((weight * low, weight * high)) for weight, (low, high) in zip(weights, ranges, strict=True)
+    ]
+    divisor = sum(weights, Fraction()) if rule.method.endswith("mean") else Fraction(1)
+    return plain(sum(term[0] for term in terms) / divisor), plain(sum(term[1] for term in terms) / divisor)
+
+
+def _points(item: FlatItem, answer: Any) -> Fraction:
+    if not item.options:
+        return exact(answer)
+    codes = answer if isinstance(answer, list) else [answer]
+    return sum((exact(option.value or 0) for option in item.options if option.code in codes), Fraction())
+
+
+def _keyed(definition: Definition, rule: Score, answers: Mapping[str, Any]) -> dict[str, Fraction]:
+    keyed = {}
+    for key in rule.items:
+        if answers.get(key) is not None:
+            item = definition.items_by_key[key]
+            keyed[key] = _points(item, answers[key])
+            if key in rule.reverse and (ends := item.range):
+                keyed[key] = exact(ends[0]) + exact(ends[1]) - keyed[key]
+    return keyed
+
+
+def _value(definition: Definition, rule: Score, answers: Mapping[str, Any]) -> int | float | None:
+    points = _keyed(definition, rule, answers)
+    if not points or len(rule.items) - len(points) > rule.max_missing:
+        return None
+    if any(key not in answers for key in rule.weights_from):
+        return None
+    if rule.weights_from:
+        chosen = Counter(answers[key] for key in rule.weights_from)
+        weights = {key: Fraction(chosen[key]) for key in rule.items}
+    else:
+        weights = {key: exact(rule.weights.get(key, 1)) for key in rule.items}
+    filler = Fraction() if rule.if_missing == "zero" else sum(points.values(), Fraction()) / len(points)
+    total = sum((weight * points.get(key, filler) for key, weight in weights.items()), Fraction())
+    return plain(total / sum(weights.values()) if rule.method.endswith("mean") else total)

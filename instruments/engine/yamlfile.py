@@ -1,0 +1,319 @@
+"""Reading and writing the YAML files that people edit: instruments and studies.
+
+Values are built from the parser's events, so no tag can construct an object, and aliases are counted
+at their expanded size before anything walks them. A plain scalar becomes a number or a boolean only
+if it would be written back the same way: `no`, `10:30`, `007`, `1.10` and dates stay text, and the
+schema converts them where it wants something else.
+"""
+
+import codecs
+import difflib
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.representer import SafeRepresenter
+
+from cohorts.errors import Refusal
+
+MAX_BYTES = 4_000_000
+MAX_VALUES = 400_000
+MAX_DEPTH = 40
+MAX_FAULTS = 100
+
+Location = tuple[str | int, ...]
+Model = TypeVar("Model", bound=BaseModel)
+
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_DECIMAL = re.compile(r"-?[0-9]{1,17}\.[0-9]{1,17}")
+_CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
+
+
+class YamlError(Refusal):
+    """A file that cannot be read, or does not say what it should."""
+
+
+@dataclass
+class YamlFile:
+    """A file's plain data, and the line on which each part of it stands."""
+
+    name: str
+    data: Any = None
+    _lines: dict[tuple[int, str | int], int] = field(default_factory=dict, repr=False)
+
+    def line(self, location: Iterable[str | int]) -> int:
+        """The line of `location`, or of the nearest enclosing part that the file has."""
+        line, here = 1, self.data
+        for step in location:
+            if (id(here), step) in self._lines:
+                line, here = self._lines[id(here), step], here[step]
+        return line
+
+    def fault(self, location: Iterable[str | int], message: str) -> str:
+        return f"line {self.line(location)}: {message}"
+
+    def refusal(self, faults: Iterable[tuple[Location, str]]) -> YamlError:
+        """An error that lists (location, message) pairs by line."""
+        ordered = sorted(faults, key=lambda fault: self.line(fault[0]))
+        listed = [self.fault(*fault) for fault in ordered[:MAX_FAULTS]]
+        if len(ordered) > MAX_FAULTS:
+            listed.append(f"and {len(ordered) - MAX_FAULTS} more")
+        count = "a fault" if len(ordered) == 1 else f"{len(ordered)} faults"
+        return YamlError(f"{self.name} has {count}:", listed)
+
+    def validate(self, model: type[Model], context: Any = None) -> Model:
+        if not isinstance(self.data, dict):
+            found = "is empty" if self.data is None else "is not a set of 'name: value' lines"
+            raise YamlError(f"{self.name} {found}.")
+        try:
+            return model.model_validate(self.data, context=context)
+        except ValidationError as error:
+            raise self.refusal(explain(error, model)) from None
+
+
+def explain(error: ValidationError, model: type[BaseModel]) -> Iterator[tuple[Location, str]]:
+    """Pydantic's errors, each with its place, in words for the author of the file."""
+    for fault in error.errors(include_url=False):
+        location, given = fault["loc"], fault["input"]
+        name = next((step for step in reversed(location) if isinstance(step, str)), "")
+        if fault["type"] == "missing":
+            yield location, f"'{name}' is missing"
+        elif fault["type"] == "extra_forbidden":
+            close = difflib.get_close_matches(name, _names_at(model, location[:-1]), n=1)
+            hint = f"; did you mean '{close[0]}'?" if close else ""
+            yield location, f"'{name[:60]}' is not a known setting{hint}"
+        else:
+            message = fault["msg"].removeprefix("Value error, ").replace("Input should", "should")
+            if fault["type"] in ("tuple_type", "list_type"):
+                message = "should be a list"
+            elif fault["type"] in ("model_type", "dict_type"):
+                message = "should be a set of 'name: value' lines"
+            if fault["type"] != "value_error" and isinstance(given, str | int | float):
+                message += f", not '{str(given)[:60]}'"
+            yield location, f"{name}: {message}" if name else message
+
+
+def _names_at(model: type[BaseModel], location: Location) -> list[str]:
+    def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+        if isinstance(annotation, type) and not get_args(annotation) and issubclass(annotation, BaseModel):
+            yield annotation
+        for argument in get_args(annotation):
+            yield from models_in(argument)
+
+    for step in location:
+        if isinstance(step, str) and step in model.model_fields:
+            model = next(models_in(model.model_fields[step].annotation), model)
+    return [info.alias or name for name, info in model.model_fields.items()]
+
+
+def read_path(path: str | Path) -> YamlFile:
+    try:
+        with Path(path).open("rb") as file:
+            return read(file.read(MAX_BYTES + 1), Path(path).name)
+    except OSError as error:
+        raise YamlError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def read(content: str | bytes, name: str = "The file") -> YamlFile:
+    if len(content) > MAX_BYTES:
+        raise YamlError(f"{name} is larger than the limit of {MAX_BYTES // 1_000_000} MB.")
+    text = _decode(content, name) if isinstance(content, bytes) else content.removeprefix("\ufeff")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    builder = _Builder(YamlFile(name))
+    try:
+        for event in YAML(typ="safe", pure=True).parse(text):
+            builder.take(event)
+    except MarkedYAMLError as error:
+        raise YamlError(f"{name} is not valid YAML:", [_syntax_fault(error, text)]) from None
+    except (YAMLError, ValueError, OverflowError, AssertionError) as error:
+        # ruamel raises the last three for an escape beyond Unicode and for an unknown %YAML version.
+        line = f"line {text.count(chr(10), 0, error.position) + 1}: " if hasattr(error, "position") else ""
+        raise YamlError(f"{name} is not valid YAML:", [line + str(error).split("\n")[0]]) from None
+    return builder.file
+
+
+def _decode(content: bytes, name: str) -> str:
+    utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return content.decode("utf-16" if utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise YamlError(f"{name} is not UTF-8 text (line {line}). Save it as UTF-8.") from None
+
+
+def _syntax_fault(error: MarkedYAMLError, text: str) -> str:
+    mark = error.problem_mark or error.context_mark
+    problem = str(error.problem)
+    if text[mark.index : mark.index + 1] == "\t":
+        problem = "a tab is used where YAML needs spaces"
+    elif "mapping values are not allowed" in problem:
+        problem += "; check the indentation, and put quotes around text that holds ': '"
+    elif error.context_mark and error.context_mark.line != mark.line:
+        problem += f" ({error.context} that starts on line {error.context_mark.line + 1})"
+    return f"line {mark.line + 1}: {problem}"
+
+
+@dataclass
+class _Node:
+    """A value, with what it would cost to walk once its aliases are expanded."""
+
+    value: Any
+    line: int
+    anchor: str | None = None
+    values: int = 1
+    characters: int = 0
+    depth: int = 0
+    key: "_Node | None" = None
+
+
+class _Builder:
+    def __init__(self, file: YamlFile) -> None:
+        self.file = file
+        self.open: list[_Node] = []
+        self.anchors: dict[str, _Node] = {}
+        self.merged: list[Any] = []
+        self.values = self.characters = 0
+
+    def refuse(self, line: int, message: str) -> YamlError:
+        return YamlError(f"{self.file.name} cannot be read:", [f"line {line}: {message}"])
+
+    def take(self, event: Any) -> None:
+        line = event.start_mark.line + 1
+        if isinstance(event, events.CollectionEndEvent):
+            self.place(self.open.pop())
+        elif isinstance(event, events.AliasEvent):
+            if event.anchor not in self.anchors:
+                raise self.refuse(line, f"*{event.anchor} names nothing that is complete above it")
+            known = self.anchors[event.anchor]
+            self.place(
+                self.count(_Node(known.value, line, None, known.values, known.characters, known.depth))
+            )
+        elif isinstance(event, events.ScalarEvent | events.CollectionStartEvent):
+            if event.tag not in (None, "tag:yaml.org,2002:str"):
+                raise self.refuse(line, "tags are not supported; put quotes around text that starts with '!'")
+            if isinstance(event, events.CollectionStartEvent):
+                empty: Any = {} if isinstance(event, events.MappingStartEvent) else []
+                self.open.append(self.count(_Node(empty, line, event.anchor, depth=1)))
+                return
+            is_key = self.open and isinstance(self.open[-1].value, dict) and self.open[-1].key is None
+            value = event.value if event.style or event.tag or is_key else _resolve(event.value)
+            self.place(self.count(_Node(value, line, event.anchor, characters=len(event.value))))
+
+    def count(self, node: _Node) -> _Node:
+        self.values += node.values
+        self.characters += node.characters
+        if self.values > MAX_VALUES:
+            raise self.refuse(node.line, f"more than {MAX_VALUES:,} values, counting what aliases repeat")
+        if self.characters > MAX_BYTES:
+            raise self.refuse(node.line, f"more than {MAX_BYTES:,} characters, counting what aliases repeat")
+        if len(self.open) + node.depth > MAX_DEPTH:
+            raise self.refuse(node.line, f"nested more than {MAX_DEPTH} levels deep")
+        return node
+
+    def place(self, node: _Node) -> None:
+        if node.anchor:
+            self.anchors[node.anchor] = node
+        if not self.open:
+            if self.file.data is None:
+                self.file.data = node.value
+            elif node.value is not None:
+                raise self.refuse(node.line, "a second document starts here; a file holds one")
+            return
+        parent = self.open[-1]
+        parent.values += node.values
+        parent.characters += node.characters
+        parent.depth = max(parent.depth, node.depth + 1)
+        if isinstance(parent.value, list):
+            self.file._lines[id(parent.value), len(parent.value)] = node.line
+            parent.value.append(node.value)
+        elif parent.key is None:
+            if not isinstance(node.value, str):
+                raise self.refuse(
+                    node.line, "a name is needed before ':'; put quotes around text with braces"
+                )
+            parent.key = node
+        else:
+            self.assign(parent.value, parent.key, node.value)
+            parent.key = None
+
+    def assign(self, mapping: dict[str, Any], key: _Node, value: Any) -> None:
+        if key.value == "<<":
+            self.merged.append(value)  # Lines are kept by id(), so a merged mapping must stay alive.
+            for source in value if isinstance(value, list) else [value]:
+                if not isinstance(source, dict):
+                    raise self.refuse(key.line, "'<<' takes a set of 'name: value' lines")
+                for name, inherited in source.items():
+                    mapping.setdefault(name, inherited)
+            return
+        if first := self.file._lines.get((id(mapping), key.value)):
+            raise self.refuse(key.line, f"'{key.value[:60]}' was already given on line {first}")
+        self.file._lines[id(mapping), key.value] = key.line
+        mapping[key.value] = value
+
+
+def _resolve(text: str) -> Any:
+    if text in _CONSTANTS:
+        return _CONSTANTS[text]
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    if _DECIMAL.fullmatch(text) and repr(float(text)) == text:
+        return float(text)
+    return text
+
+
+class _Representer(SafeRepresenter):
+    # YAML 1.1 readers, such as R's and PyYAML, take these for booleans, times or dates.
+    MISREAD = re.compile(r"(?i)y|n|yes|no|on|off|[-+]?[0-9][0-9:_.-]*")
+    BLOCK = re.compile(r"[^\s][^\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]*")
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def text(self, data: str) -> Any:
+        style = None
+        if "\n" in data and self.BLOCK.fullmatch(data) and " \n" not in data + "\n":
+            style = "|"
+        elif self.MISREAD.fullmatch(data) or not data.isprintable() or data[:1] in "?:":
+            style = '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style=style)
+
+    def mapping(self, data: Mapping[str, Any]) -> Any:
+        short = data is not self.root and _fits_a_line([*data, *data.values()])
+        return self.represent_mapping("tag:yaml.org,2002:map", data, flow_style=short)
+
+    def sequence(self, data: Any) -> Any:
+        return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=_fits_a_line(data))
+
+    def represent(self, data: Any) -> None:
+        self.root = data
+        super().represent(data)
+
+
+def _fits_a_line(values: Any) -> bool:
+    if any(isinstance(value, dict | list | tuple) or "\n" in str(value) for value in values):
+        return False
+    return sum(len(str(value)) + 2 for value in values) <= 80
+
+
+_Representer.add_representer(str, _Representer.text)
+_Representer.add_representer(dict, _Representer.mapping)
+_Representer.add_representer(list, _Representer.sequence)
+_Representer.add_representer(tuple, _Representer.sequence)
+
+
+def dump(data: Any) -> str:
+    """Plain data as YAML that `read` gives back unchanged, with keys in the order given."""
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Representer = _Representer
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.width = MAX_BYTES
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    out = io.StringIO()
+    yaml.dump(data, out)
+    return out.getvalue()
