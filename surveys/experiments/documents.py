@@ -1,11 +1,11 @@
-"""The source documents of the review task: made-up reports, or a team's own. This module imports no Django."""
+"""The review task's source documents: made-up reports, or a team's own. This module imports no Django."""
 
 import random
 from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict
 
-# The exact rule sends back what is more than 10% off. No figure is near that line, so the truth is not in doubt.
+# The exact rule sends back what is more than 10% off. No figure is near that line, so the truth is plain.
 TOLERANCE_PERCENT = 10
 _RIGHT_WITHIN = 0.04
 _WRONG_BY = (0.2, 0.5)

@@ -1,0 +1,182 @@
+"""What a preregistration fixes, as data and as a document. This module imports no Django."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from surveys.experiments.design import Design
+
+
+@dataclass(frozen=True)
+class Question:
+    title: str
+    method: str
+
+
+QUESTIONS = {
+    "pilot": Question(
+        "Is the pilot usable?",
+        "Floor and ceiling shares of each item, flagged above 15%, and each subscale's mean shift within "
+        "people from the first level of its factor to the last.",
+    ),
+    "effects": Question(
+        "Do the factors move the loads?",
+        "A full factorial linear mixed model per subscale (REML, Satterthwaite degrees of freedom), with "
+        "two-level factors coded -0.5 and +0.5 and a random intercept and main-effect slopes per "
+        "participant. When the fit is singular, the correlations are dropped, then slopes with no variance.",
+    ),
+    "distinct": Question(
+        "Are the loads distinct?",
+        "Each factor's effect on its own subscale against its effect on each other subscale: a paired t test "
+        "on each person's effects, Holm-adjusted over all the comparisons.",
+    ),
+    "mediation": Question(
+        "Does load carry the effect on performance?",
+        "Within-person mediation from each factor through its subscale to performance, with the other "
+        "factors as covariates and a percentile bootstrap over people. It is associational, since load is "
+        "rated after the task.",
+    ),
+    "scale": Question(
+        "Does the scale hold?",
+        "Confirmatory factor analysis of the pooled within-person covariance, with cell means removed: one "
+        "factor against two (core, supervisor). Criteria: CFI > .95, RMSEA < .06 and SRMR < .08.",
+    ),
+    "capacity": Question(
+        "How does load add up?",
+        "Performance against the sum of the core items without Performance and the four supervisor items, "
+        "within people: a straight line against a line with one breakpoint.",
+    ),
+    "predictions": Question(
+        "Do the theory's three predictions hold?",
+        "Performance against crew size, with a quadratic term whose peak must lie inside the range; errors "
+        "after a reliability shift against before; Brier score and accuracy across blocks. Each is a t test "
+        "on one estimate per person, and is run only where the design has the data.",
+    ),
+    "body": Question(
+        "Do the body's measures agree?",
+        "The within-person correlation of each outside measure with load, with a bootstrap over people.",
+    ),
+}
+# The theory gives no formula for how its terms add, so there is nothing to preregister there.
+PLANNABLE = tuple(key for key in QUESTIONS if key != "capacity")
+
+
+class Plan(BaseModel):
+    """What the team commits to before it sees any data."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    hypotheses: str = Field(min_length=1)
+    target_n: int = Field(ge=1)
+    min_blocks: int = Field(default=1, ge=1)
+    min_seconds: int = Field(default=0, ge=0)
+    other_exclusions: str = ""
+    analyses: list[str] = list(PLANNABLE)
+    other_models: str = ""
+
+    def exclusion_rules(self) -> list[str]:
+        rules = ["Leave out responses that the team has excluded, each with a recorded reason."]
+        if self.min_seconds:
+            rules.append(f"Leave out blocks whose task took under {self.min_seconds} seconds.")
+        if self.min_blocks > 1:
+            rules.append(f"Leave out people with fewer than {self.min_blocks} usable blocks.")
+        return [*rules, *filter(None, [self.other_exclusions])]
+
+
+class Protocol(BaseModel):
+    """An experiment as it stands at one moment."""
+
+    model_config = ConfigDict(frozen=True)
+
+    plan: Plan
+    design: dict[str, Any]
+    # "nasa-tlx-s version 1" to its SHA-256.
+    instruments: dict[str, str]
+    materials: str = ""
+
+    def changes_since(self, earlier: "Protocol") -> list[str]:
+        """Each difference in words."""
+        before, after = (Design.from_document(each.design).model_dump() for each in (earlier, self))
+        changes = _changed("The design's", before, after)
+        changes += _changed("The plan's", earlier.plan.model_dump(), self.plan.model_dump())
+        if self.instruments != earlier.instruments:
+            changes.append(
+                f"The instruments changed from {_listed(earlier.instruments)} to {_listed(self.instruments)}."
+            )
+        if self.materials != earlier.materials:
+            changes.append(f"The task's materials changed to {_materials(self.materials)}.")
+        return changes
+
+
+def suggested_hypotheses(design: Design) -> str:
+    return "\n".join(
+        f"H{number}. {item} is rated higher when {name} is {design.factors[name][-1]} than when it is "
+        f"{design.factors[name][0]}, and {name} moves it more than it moves the other subscales."
+        for number, (name, item) in enumerate(design.targets.items(), 1)
+    )
+
+
+def write_document(
+    protocol: Protocol, *, study: str, wave: str, at: datetime, people_before: int, synthetic: bool
+) -> str:
+    """The preregistration as Markdown. Its hash is the SHA-256 of this text in UTF-8."""
+    plan, design = protocol.plan, Design.from_document(protocol.design)
+    timing = (
+        f"**This was frozen after data collection began: {people_before} "
+        f"{'person' if people_before == 1 else 'people'} had already started.**"
+        if people_before
+        else "Nobody had started the experiment when this was frozen."
+    )
+    settings = design.model_dump(exclude={"factors", "instructions", "level_instructions"})
+    sections = [
+        f"# Preregistration: {study}, {wave}",
+        "**This study is synthetic: a rehearsal with made-up people.**" if synthetic else "",
+        f"Frozen on {at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}. {timing}",
+        "## Hypotheses",
+        plan.hypotheses.replace("\n", "  \n"),
+        "## Sample",
+        f"The target is {plan.target_n} people who complete every block.",
+        "## Exclusion rules",
+        _bullets(plan.exclusion_rules()),
+        "## Design",
+        f"Within people: {design.blocks} cells, in {len(design.orders)} Williams orders. A person gets the "
+        "order with the fewest completed or active people when they begin.",
+        _bullets([f"{name}: {', '.join(map(str, levels))}" for name, levels in design.factors.items()]),
+        "Settings:",
+        _bullets([f"{name}: {value}" for name, value in settings.items() if value not in (None, "", {})]),
+        "## Planned models",
+        "Tests are two-sided, at the 5% level. Any other analysis is exploratory.",
+        _bullets([f"**{QUESTIONS[key].title}** {QUESTIONS[key].method}" for key in plan.analyses]),
+        plan.other_models,
+        "## Hashes (SHA-256)",
+        _bullets(
+            [
+                f"Design: {design.sha256}",
+                *(f"Instrument {name}: {digest}" for name, digest in sorted(protocol.instruments.items())),
+                *([f"Materials: {_materials(protocol.materials)}"] if design.task == "supervision" else []),
+            ]
+        ),
+    ]
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _changed(whose: str, before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    return [
+        f"{whose} {name} changed from {before[name]!r} to {value!r}."
+        for name, value in after.items()
+        if value != before[name]
+    ]
+
+
+def _bullets(lines: list[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def _listed(instruments: dict[str, str]) -> str:
+    return ", ".join(f"{name} ({digest[:12]})" for name, digest in sorted(instruments.items())) or "none"
+
+
+def _materials(digest: str) -> str:
+    return f"the team's own, {digest}" if digest else "the built-in synthetic reports"
