@@ -1,0 +1,1 @@
+"""Bringing files into a study: what all imports share, and the roster."""

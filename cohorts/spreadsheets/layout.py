@@ -1,0 +1,153 @@
+"""Where the table is on a sheet: below the titles, and without its units, totals and footnotes."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Set
+
+from cohorts.errors import Refusal
+from cohorts.spreadsheets.cells import Grid, header_key, is_missing, plain
+from cohorts.spreadsheets.options import ASK_HEADER
+
+_SEARCHED_ROWS = 50
+_FIGURE = re.compile(r"[-+−]?[\d.,'\s]*\d[\d.,]*(e[-+]?\d+)?\s?%?|#\S+", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"((grand|sub|overall|column)[ -]?)?"
+    r"(totals?|totaal|totale|summe|gesamt\w*|sum|suma|somme|合计|合計|итого)"
+    r"( \(.*\)| (of )?[a-z]+|:? n ?= ?\d+|: \d+)?:?"
+)
+_STATISTIC = re.compile(
+    r"(mean|average|avg|median|sd|std\.? ?dev\w*|standard deviation|min(imum)?|max(imum)?|count|overall"
+    r"|mittelwert|durchschnitt|moyenne|gemiddelde|promedio|n ?= ?\d+)\.?:?"
+)
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|units?:?|(in )?(years?|yrs?|months?|weeks?|days?|hours?|hrs?|h"
+    r"|min(ute)?s?|s|secs?|seconds|ms)"
+    r"|[kmµμ]?g(/\w+)?|[ckm]?m|ml|lbs?|bpm|mmhg|kg/m2|°[cf]|%|percent|points?|pts|score|count|eur|usd|€|\$"
+    r"|[ymd]{2,4}([-/.][ymd]{2,4}){2}.*|yes ?/ ?no|y ?/ ?n|text|string|number|numeric|integer|date|e-?mail"
+    r"|required|optional|iana.*"
+)
+_RANGE = re.compile(r"\d+ ?(-|to|\.\.) ?\d+")
+
+
+def matches(row: list[str], expected: Set[str]) -> int:
+    """How many of the expected header keys a row has."""
+    return len(expected & {header_key(cell[:200]) for cell in row if cell})
+
+
+def find_header(grid: Grid, expected: Set[str], stated: int | None) -> int:
+    """The index of the row that names the columns."""
+    if stated is not None:
+        if stated not in grid.row_numbers:
+            raise Refusal(f"Row {stated} is empty. Give the row of the column names with {ASK_HEADER}.")
+        return grid.row_numbers.index(stated)
+    by_shape = _header_by_shape(grid)
+    counts = [matches(row, expected) for row in grid.rows[:_SEARCHED_ROWS]] if expected else [0]
+    if max(counts) == 0:
+        return by_shape
+    by_name = counts.index(max(counts))
+    # A line such as "Participant ID: see below" above the table names a column too, but has no rows to match.
+    return by_shape if by_name < by_shape and counts[by_shape] == counts[by_name] else by_name
+
+
+def _header_by_shape(grid: Grid) -> int:
+    sample = grid.rows[: 4 * _SEARCHED_ROWS]
+    filled = [sum(map(bool, row)) for row in sample]
+    usual = max(Counter(filled).items(), key=lambda entry: entry[::-1])[0]
+    for index, row in enumerate(sample[:_SEARCHED_ROWS]):
+        following = range(index + 1, min(index + 12, len(sample), _SEARCHED_ROWS))
+        if row[0].startswith("# ") and filled[index] <= 2 and following:
+            continue
+        wider = next((later for later in following if filled[later] > filled[index]), None)
+        if wider is not None and _all_words(sample[wider]):
+            gap = grid.row_numbers[wider] - grid.row_numbers[index] > wider - index
+            if gap or 2 * filled[index] <= filled[wider] or not _all_words(row) or row[0].endswith(":"):
+                continue
+        # R and pandas leave the name of their first column empty.
+        if filled[index] + (not row[0]) >= usual or (_all_words(row) and 2 * filled[index] > usual):
+            figures = all(_FIGURE.fullmatch(cell) for cell in row if cell)
+            return index - 1 if figures and index else index
+    return 0
+
+
+def _all_words(row: list[str]) -> bool:
+    return not any("@" in cell or cell[0].isdigit() or _FIGURE.fullmatch(cell) for cell in row if cell)
+
+
+def is_total(text: str) -> bool:
+    return bool(_TOTAL.fullmatch(plain(text)))
+
+
+def rows_that_are_not_data(header: list[str], rows: list[list[str]], numbers: list[int]) -> dict[int, str]:
+    """The index of each such row, and what it is."""
+    found = {index: "the column names again" for index, row in enumerate(rows) if row == header}
+    if len(rows) > 1 and _is_units(rows[0], rows[1:_SEARCHED_ROWS]):
+        found[0] = "units"
+    end = len(rows)
+    while end > max(1, len(rows) - 12):
+        row, above = rows[end - 1], rows[: end - 1]
+        if _is_summary(row, above):
+            found[end - 1] = "totals"
+        elif len(header) > 1 and _is_footnote(row, set_apart=numbers[end - 1] > numbers[end - 2] + 1):
+            found[end - 1] = "a note"
+        else:
+            break
+        end -= 1
+    return found
+
+
+def _is_units(row: list[str], below: list[list[str]]) -> bool:
+    cells = {column: plain(cell) for column, cell in enumerate(row) if cell}
+    units = 0
+    for column, cell in cells.items():
+        others = [other[column] for other in below if column < len(other) and other[column]]
+        alike = any(plain(other) == cell or _RANGE.fullmatch(other) for other in others)
+        if (_UNIT.fullmatch(cell) or _RANGE.fullmatch(cell)) and not alike:
+            units += 1
+        elif not is_missing(cell) and not (column == 0 and cell in ("id", "code", "label", "type", "format")):
+            return False
+    # A row of dashes with no ID is a row of units for columns that have none.
+    return units > 0 or (len(row) > 1 and not row[0] and set(cells.values()) == {"-"})
+
+
+def _is_summary(row: list[str], above: list[list[str]]) -> bool:
+    words = [
+        (column, cell)
+        for column, cell in enumerate(row)
+        if not is_missing(cell) and not _FIGURE.fullmatch(cell)
+    ]
+    if len(words) == 1:
+        column, label = words[0]
+        # In long data "total" or "mean" can be one of a column's ordinary values.
+        named = is_total(label) or _STATISTIC.fullmatch(plain(label))
+        leads = not any(row[:column])
+        return bool(named) and leads and not any(other[column : column + 1] == [label] for other in above)
+    return (
+        not words
+        and not row[0]
+        and len(above) > 1
+        and all(other[0] for other in above)
+        and _adds_up(row, above)
+    )
+
+
+def _adds_up(row: list[str], above: list[list[str]]) -> bool:
+    def figure(cells: list[str], column: int) -> float:
+        return float(cells[column].replace(",", ".") or 0) if column < len(cells) else 0
+
+    try:
+        return all(
+            math.isclose(figure(row, column), sum(figure(other, column) for other in above))
+            for column, cell in enumerate(row)
+            if cell
+        )
+    except ValueError:
+        return False
+
+
+def _is_footnote(row: list[str], *, set_apart: bool) -> bool:
+    first = row[0]
+    if any(row[1:]) or "@" in first:
+        return False
+    opens_as_note = re.match(r"[*#] |(notes?|source|exported|generated|printed)\b.* ", first, re.IGNORECASE)
+    return bool(opens_as_note) or (set_apart and len(first.split()) > 2)
