@@ -1,0 +1,1 @@
+"""Plots. `charts` describes them in plain records; `drawing` alone imports matplotlib."""

@@ -1,0 +1,90 @@
+"""What a plot shows. One record gives both the picture and the table beside it, so the two cannot differ."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+# Okabe and Ito's colours for colour-blind readers, less the yellow, which is too faint on white.
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
+
+Kind = Literal["bars", "rows", "lines", "dots", "scatter", "grid"]
+
+
+@dataclass(frozen=True)
+class Point:
+    """`x` is a label or a number. `y` is None where there is nothing to show, or it is withheld."""
+
+    x: str | float
+    y: float | None
+    low: float | None = None
+    high: float | None = None
+    n: int | None = None
+
+
+@dataclass(frozen=True)
+class Series:
+    """With `line`, it is drawn as a curve over bars or a scatter."""
+
+    name: str
+    points: Sequence[Point]
+    line: bool = False
+
+
+@dataclass(frozen=True)
+class Chart:
+    """In "rows" and "dots", x runs down the side. In "grid", each series is a row.
+
+    `reference` puts a dashed line at that y. With `percent`, y is a share from 0 to 1.
+    """
+
+    kind: Kind
+    title: str
+    series: Sequence[Series]
+    x_label: str = ""
+    y_label: str = ""
+    y_range: tuple[float, float] | None = None
+    reference: float | None = None
+    percent: bool = False
+    digits: int = 1
+    note: str = ""
+
+    @property
+    def positions(self) -> list[str | float]:
+        """Each x once: numbers in order, labels as they first come."""
+        found = list(dict.fromkeys(point.x for series in self.series for point in series.points))
+        return found if any(isinstance(x, str) for x in found) else sorted(found)
+
+    @property
+    def is_empty(self) -> bool:
+        return all(point.y is None for series in self.series for point in series.points)
+
+    def number(self, value: float) -> str:
+        if self.percent:
+            return f"{100 * value:.0f}%"
+        return f"{value:z,.{self.digits}f}"
+
+    def table(self) -> tuple[list[str], list[list[str]]]:
+        """A header, and rows of text: one for each x with a column for each series, or one for each point."""
+        if self.kind == "scatter":
+            return ["Series", self.x_label, self.y_label], [
+                [series.name, label(point.x), self._cell(point)]
+                for series in self.series
+                for point in series.points
+            ]
+        cells = [{point.x: self._cell(point) for point in series.points} for series in self.series]
+        header = [self.x_label, *(series.name or self.y_label for series in self.series)]
+        return header, [[label(x), *(column.get(x, "–") for column in cells)] for x in self.positions]
+
+    def _cell(self, point: Point) -> str:
+        if point.y is None:
+            return "–"
+        details = []
+        if point.low is not None and point.high is not None:
+            details.append(f"{self.number(point.low)} to {self.number(point.high)}")
+        if point.n is not None:
+            details.append(f"n\u00a0=\u00a0{point.n:,}")
+        return self.number(point.y) + (f" ({'; '.join(details)})" if details else "")
+
+
+def label(x: str | float) -> str:
+    return x if isinstance(x, str) else f"{x:g}"

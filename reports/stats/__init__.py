@@ -1,0 +1,5 @@
+"""Statistics on data frames. Nothing here imports Django.
+
+Each analysis drops incomplete rows, returns a frozen record with its `warnings` in plain words, and raises
+`Refusal` with an explanation when the data cannot support a number.
+"""
