@@ -8,6 +8,7 @@
 from cohorts.errors import Refusal
 
 from .answers import Answer, BadAnswer, check_answer, check_answers, failed_checks, is_blank
+from .changes import Change, differences
 from .conditions import Condition
 from .definition import Definition, DefinitionError, Page, Provenance
 from .faults import RESERVED_KEYS, Fault, find_cautions, find_faults
@@ -25,6 +26,7 @@ __all__ = [
     "Answer",
     "BadAnswer",
     "Band",
+    "Change",
     "Condition",
     "Definition",
     "DefinitionError",
@@ -45,6 +47,7 @@ __all__ = [
     "bundled_slugs",
     "check_answer",
     "check_answers",
+    "differences",
     "failed_checks",
     "find_cautions",
     "find_faults",
