@@ -26,6 +26,7 @@ from instruments.prompts.analysis import (
     compare,
     score,
 )
+from instruments.prompts.batches import ScoredFile, ScoredPrompt, score_file
 from instruments.prompts.claim import ClaimCheck, LevelRate, Predictor, check_claim
 from instruments.prompts.cues import CUE_LIST_VERSION
 from instruments.prompts.formulas import DIMENSIONS, LEVELS, Dimension, Level
@@ -48,10 +49,13 @@ __all__ = [
     "PromptRefusal",
     "Recommendation",
     "Score",
+    "ScoredFile",
+    "ScoredPrompt",
     "Subtask",
     "analyze",
     "check_claim",
     "check_prompt",
     "compare",
     "score",
+    "score_file",
 ]
