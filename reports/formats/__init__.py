@@ -1,0 +1,1 @@
+"""Writers that turn a table into a file. No Django."""

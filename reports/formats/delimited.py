@@ -1,0 +1,58 @@
+"""CSV: UTF-8 without a byte-order mark, commas, and text that no spreadsheet runs as a formula."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from reports.columns import Column, Missing, Row, batch_size, batches
+
+# Both patterns are also given to PostgreSQL, so they keep to the syntax that it shares with Python.
+FORMULA_START = r"^([\t\r\n]|'*[ \t\r\n]*[-=+@＝＋－＠]|\[(skipped|declined|not_shown|suppressed)\])"
+NEGATIVE_NUMBER = r"^-[0-9]+([.][0-9]+)?$"
+LIST_SEPARATOR = ";"
+
+_formula_start = re.compile(FORMULA_START).match
+_negative_number = re.compile(NEGATIVE_NUMBER).fullmatch
+
+
+def as_text(text: str) -> str:
+    """Put an apostrophe before text that would be read as a formula, or as a missing-value marker."""
+    return f"'{text}" if _formula_start(text) and not _negative_number(text) else text
+
+
+def joined(codes: Iterable[Any]) -> str:
+    return LIST_SEPARATOR.join(map(str, codes))
+
+
+def _cell(value: Any, reasons: bool) -> Any:
+    if isinstance(value, str):
+        return as_text(value)
+    if isinstance(value, Missing):
+        return value.marker if reasons else None
+    if isinstance(value, list):
+        return as_text(joined(value))
+    return value
+
+
+def lines(rows: Iterable[Sequence[Any]], *, reasons: bool = False) -> bytes:
+    buffer = io.StringIO()
+    # The writer quotes a lone carriage return only if its line ending has one.
+    csv.writer(buffer, lineterminator="\r\n").writerows(
+        [cell if type(cell) is int else _cell(cell, reasons) for cell in row] for row in rows
+    )
+    return buffer.getvalue().encode()
+
+
+def chunks(columns: Sequence[Column], rows: Iterable[Row], *, reasons: bool = False) -> Iterator[bytes]:
+    """The file in pieces. With `reasons`, a cell with no answer says why; without, it is empty."""
+    yield lines([[column.name for column in columns]])
+    for batch in batches(rows, batch_size(columns)):
+        yield lines(batch, reasons=reasons)
+
+
+def write(path: Path, pieces: Iterable[bytes]) -> None:
+    with path.open("wb") as file:
+        file.writelines(pieces)

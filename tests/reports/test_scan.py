@@ -1,0 +1,66 @@
+import pytest
+
+from reports.releases.scan import Scanner
+
+KNOWN = [
+    ("name", "Zoë Example"),
+    ("name", "Low"),
+    ("name", "山田太郎"),
+    ("name", "Synthetic Author"),
+    ("email", "first@example.org"),
+    ("external ID", "12"),
+    ("external ID", "001017"),
+    ("external ID", "EMP-4471"),
+    ("code", "PKMQXRTW"),
+]
+scanner = Scanner(KNOWN, team=["Synthetic Author"])
+
+
+@pytest.mark.parametrize(
+    ("cell", "found"),
+    [
+        ("ask ZOE  EXAMPLE about it", "name"),
+        ("Example, Zoë", "name"),
+        ("私は山田太郎です", "name"),
+        ("Low", "name"),
+        ("Synthetic Author", "name"),
+        ("First@Example.org", "email"),
+        ("12", "external ID"),
+        ("my number is 001017.", "external ID"),
+        ("badge emp 4471", "external ID"),
+        ("I am pkmqxrtw", "code"),
+        ("write to other@example.net", "an email address"),
+        ("from 192.0.2.17.", "an IP address"),
+        ("2001:db8::7", "an IP address"),
+        ("call +1 (202) 555-0143", "a phone number"),
+        ("0600-000000", "a phone number"),
+        ("0123456789abcdef01234567", "a Prolific ID"),
+        ("since 2026-01-31", "a date"),
+        ("born 3 March 1990", "a date"),
+        ("at 09:45", "a clock time"),
+    ],
+)
+def test_a_cell_that_tells_who_someone_is_is_found(cell, found):
+    assert found in scanner.in_cell(cell)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["low load", "12 hours", "10000-20000", "0.123456789", "woman", "1017", "version 1.2.3", "", "a::b"],
+)
+def test_ordinary_cells_pass(cell):
+    assert scanner.in_cell(cell) is None
+
+
+def test_a_score_or_a_band_in_a_document_does_not_collide_with_a_short_id_or_a_surname():
+    assert scanner.in_document("LOW LOAD is 0 to 12. Very Low. By Synthetic Author.") == []
+    assert scanner.in_document("Thanks to Zoë Example (first@example.org)") == [
+        "a participant's email",
+        "a participant's name",
+    ]
+
+
+def test_a_typed_number_is_found_only_when_it_is_its_authors_own_long_id():
+    assert scanner.in_number(1017, ["001017"]) == "a participant's external ID"
+    assert scanner.in_number(1017, ["2210"]) is None
+    assert scanner.in_number(12, ["12"]) is None
