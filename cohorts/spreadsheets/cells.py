@@ -67,8 +67,8 @@ def plain(text: str) -> str:
 
 
 def header_key(text: str) -> str:
-    """`Mental Demand`, `mental_demand` and `MentalDemand` all give `mentaldemand`."""
-    return "".join(character for character in plain(text) if character.isalnum())
+    """`Mental Demand`, `mental_demand` and `MentalDemand` all give `mentaldemand`. `Q1_1` is not `Q11`."""
+    return re.sub(r"(?<=\d)([\W_]+)(?=\d)|[\W_]+", lambda gap: "_" if gap[1] else "", plain(text))
 
 
 def is_missing(text: str) -> bool:

@@ -33,7 +33,7 @@ _SAMPLE = 500_000
 
 def read_delimited(data: bytes, options: ReadOptions) -> Grid:
     notices: list[str] = []
-    text = _decode(data, options.encoding, notices)
+    text = decode(data, options.encoding, notices)
     if re.search(r"[\x00-\x08].*[\x00-\x08].*[\x01-\x08]", text[:200], re.DOTALL) or text.startswith("%PDF"):
         raise Refusal("The file is not a table. Save it as CSV, TSV, xlsx, xls or ods.")
     if re.match(r'\s*(<(\?xml|!doctype|html|table)|\[?\s*\{\s*")', text[:200], re.IGNORECASE):
@@ -50,7 +50,7 @@ def read_delimited(data: bytes, options: ReadOptions) -> Grid:
     return grid
 
 
-def _decode(data: bytes, chosen: str, notices: list[str]) -> str:
+def decode(data: bytes, chosen: str, notices: list[str]) -> str:
     # A byte-order mark is the file's own word on the matter.
     encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "") or chosen
     if not encoding:
