@@ -270,14 +270,14 @@ def _resolve(text: str) -> Any:
 class _Representer(SafeRepresenter):
     # YAML 1.1 readers, such as R's and PyYAML, take these for booleans, times or dates.
     MISREAD = re.compile(r"(?i)y|n|yes|no|on|off|[-+]?[0-9][0-9:_.-]*")
-    BLOCK = re.compile(r"[^\s][^\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]*")
 
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
     def text(self, data: str) -> Any:
         style = None
-        if "\n" in data and self.BLOCK.fullmatch(data) and " \n" not in data + "\n":
+        tidy = not data[:1].isspace() and " \n" not in data + "\n" and not data.endswith("\n\n")
+        if "\n" in data and tidy and data.replace("\n", "").isprintable():
             style = "|"
         elif self.MISREAD.fullmatch(data) or not data.isprintable() or data[:1] in "?:":
             style = '"'

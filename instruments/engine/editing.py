@@ -1,0 +1,203 @@
+"""The changes that the builder makes to a definition, each keeping the rest of it consistent."""
+
+import re
+from collections.abc import Iterator
+from copy import deepcopy
+from itertools import count
+from typing import Any
+
+from .definition import Definition, DefinitionError, wording_places
+from .faults import storage_faults
+from .items import Item
+from .scores import Score
+
+Document = dict[str, Any]
+
+
+class Editor:
+    """Edits a copy of a definition's document. `result()` checks it and gives the new definition."""
+
+    def __init__(self, definition: Definition) -> None:
+        self.document = definition.document()
+        self.pages: list[Document] = self.document.setdefault("pages", [])
+        self.scores: list[Document] = self.document.setdefault("scores", [])
+        self.translations: dict[str, dict[str, str]] = self.document.setdefault("translations", {})
+        if not self.pages:
+            self.pages.append({"key": "page1"})
+        for page in self.pages:
+            page.setdefault("items", [])
+
+    def result(self) -> Definition:
+        paths = {path for path, _, _ in wording_places(self.document)}
+        for language, texts in self.translations.items():
+            self.translations[language] = {
+                path: text for path, text in texts.items() if text and path in paths
+            }
+        definition = Definition.from_document(self.document)
+        if faults := [fault.message for fault in storage_faults(definition)]:
+            raise DefinitionError("This change cannot be saved:", faults)
+        return definition
+
+    def free_keys(self, stem: str = "q") -> Iterator[str]:
+        """Unused keys that continue the numbering, so that a gap left by a deleted item stays a gap."""
+        keys = [score["key"] for score in self.scores] + [page["key"] for page in self.pages]
+        keys += [part["key"] for item in self._items() for part in (item, *item.get("rows", ()))]
+        pattern = re.compile(rf"{re.escape(stem)}(\d{{1,9}})", re.IGNORECASE)
+        last = max((int(found[1]) for key in keys if (found := pattern.fullmatch(key))), default=0)
+        return (f"{stem}{number}" for number in count(last + 1))
+
+    def page(self, key: str) -> Document:
+        return _named(self.pages, key, "page")
+
+    def page_of(self, key: str) -> Document:
+        item = self.item(key)
+        return next(page for page in self.pages if item in page["items"])
+
+    def item(self, key: str) -> Document:
+        return _named(list(self._items()), key, "item")
+
+    def add_item(self, item: Item, page: str, after: str = "") -> None:
+        items = self.page(page)["items"]
+        keys = [other["key"] for other in items]
+        items.insert(keys.index(after) + 1 if after in keys else len(items), item.document())
+
+    def replace_item(self, key: str, item: Item, row_keys: dict[str, str] | None = None) -> None:
+        """`row_keys` maps a matrix's old row keys to new ones. Scores and conditions follow a new key."""
+        old, before = self.item(key), self._answer_keys(key)
+        old.clear()
+        old.update(item.document())
+        renamed = {key: item.key, f"{key}_other": f"{item.key}_other"} | (row_keys or {})
+        self._rename(renamed)
+        self._unscore({renamed.get(k, k) for k in before} - {flat.key for flat in item.flatten()})
+
+    def duplicate_item(self, key: str) -> str:
+        original, page = self.item(key), self.page_of(key)
+        copy = deepcopy(original) | {"key": next(self.free_keys())}
+        for row, row_key in zip(copy.get("rows", ()), self.free_keys(f"{copy['key']}_"), strict=False):
+            row["key"] = row_key
+        page["items"].insert(page["items"].index(original) + 1, copy)
+        return str(copy["key"])
+
+    def remove_item(self, key: str) -> None:
+        """Scores lose the item. Conditions on it are left for the author to decide, and show as faults."""
+        self._unscore(self._answer_keys(key))
+        self.page_of(key)["items"].remove(self.item(key))
+
+    def move_item(self, key: str, step: int) -> None:
+        """One place up (-1) or down (1), crossing to the next page at the end of this one."""
+        item, page = self.item(key), self.page_of(key)
+        place, number = page["items"].index(item) + step, self.pages.index(page) + step
+        if 0 <= place < len(page["items"]):
+            page["items"].insert(place, page["items"].pop(place - step))
+        elif 0 <= number < len(self.pages):
+            page["items"].remove(item)
+            target = self.pages[number]["items"]
+            target.insert(0 if step > 0 else len(target), item)
+
+    def place_item(self, key: str, page: str, before: str = "") -> None:
+        """Put an item before another on a page, or else at that page's end."""
+        item, target = self.item(key), self.page(page)["items"]
+        if key != before:
+            self.page_of(key)["items"].remove(item)
+            keys = [other["key"] for other in target]
+            target.insert(keys.index(before) if before in keys else len(target), item)
+
+    def add_page(self, from_item: str = "") -> str:
+        """A new last page; or a page that starts at an item, under the same condition and order rule."""
+        new: Document = {"key": next(self.free_keys("page")), "items": []}
+        if from_item:
+            page = self.page_of(from_item)
+            cut = page["items"].index(self.item(from_item))
+            new |= {name: deepcopy(page[name]) for name in ("show_if", "shuffle") if name in page}
+            page["items"], new["items"] = page["items"][:cut], page["items"][cut:]
+            self.pages.insert(self.pages.index(page) + 1, new)
+        else:
+            self.pages.append(new)
+        return str(new["key"])
+
+    def move_page(self, key: str, step: int) -> None:
+        number = self.pages.index(self.page(key))
+        if 0 <= number + step < len(self.pages):
+            self.pages.insert(number + step, self.pages.pop(number))
+
+    def remove_page(self, key: str) -> None:
+        """The page's items join the page before it, or the next page if it is the first."""
+        page = self.page(key)
+        if len(self.pages) == 1:
+            raise DefinitionError("An instrument needs at least one page.")
+        number = self.pages.index(page)
+        neighbour = self.pages[number - 1 if number else 1]
+        if page["items"] and page.get("show_if") != neighbour.get("show_if"):
+            raise DefinitionError(
+                "These pages have different conditions, so joining them would change who sees their items. "
+                "Move the items or change the condition first."
+            )
+        self.pages.remove(page)
+        start = len(neighbour["items"]) if number else 0
+        neighbour["items"][start:start] = page["items"]
+
+    def set_score(self, key: str | None, score: Score) -> None:
+        if key is None:
+            self.scores.append(score.document())
+        else:
+            self.scores[self.scores.index(_named(self.scores, key, "score"))] = score.document()
+            self._rename_wording("scores", {key: score.key})
+
+    def remove_score(self, key: str) -> None:
+        self.scores.remove(_named(self.scores, key, "score"))
+
+    def move_score(self, key: str, step: int) -> None:
+        number = self.scores.index(_named(self.scores, key, "score"))
+        if 0 <= number + step < len(self.scores):
+            self.scores.insert(number + step, self.scores.pop(number))
+
+    def _items(self) -> Iterator[Document]:
+        return (item for page in self.pages for item in page["items"])
+
+    def _answer_keys(self, key: str) -> set[str]:
+        return {flat.key for flat in Item.model_validate(self.item(key)).flatten()}
+
+    def _unscore(self, gone: set[str]) -> None:
+        for score in self.scores:
+            for name in ("items", "reverse", "weights_from"):
+                score[name] = [key for key in score.get(name, ()) if key not in gone]
+            score["weights"] = {key: w for key, w in score.get("weights", {}).items() if key not in gone}
+
+    def _rename(self, names: dict[str, str]) -> None:
+        comparisons = {key for score in self.scores for key in score.get("weights_from", ())}
+        waiting = [part["show_if"] for part in (*self.pages, *self._items()) if "show_if" in part]
+        while waiting:
+            test = waiting.pop()
+            waiting += [*test.get("all", ()), *test.get("any", ()), *([test["not"]] if "not" in test else ())]
+            if test.get("item") in comparisons and test.get("value") in names:
+                test["value"] = names[test["value"]]
+            if test.get("item") in names:
+                test["item"] = names[test["item"]]
+        for item in self._items():
+            for option in item.get("options", ()) if item["key"] in comparisons else ():
+                old, option["code"] = option["code"], names.get(option["code"], option["code"])
+                self._rename_wording(f"items.{item['key']}.options", {str(old): str(option["code"])})
+        for score in self.scores:
+            for name in ("items", "reverse", "weights_from"):
+                score[name] = [names.get(key, key) for key in score.get(name, ())]
+            score["weights"] = {names.get(key, key): w for key, w in score.get("weights", {}).items()}
+        self._rename_wording("items", names)
+
+    def _rename_wording(self, prefix: str, names: dict[str, str]) -> None:
+        def renamed(path: str) -> str:
+            if not path.startswith(f"{prefix}."):
+                return path
+            key, dot, rest = path.removeprefix(f"{prefix}.").partition(".")
+            return f"{prefix}.{names.get(key, key)}{dot}{rest}"
+
+        for language, texts in self.translations.items():
+            self.translations[language] = {renamed(path): text for path, text in texts.items()}
+
+
+def _named(parts: list[Document], key: str, kind: str) -> Document:
+    for part in parts:
+        if part["key"] == key:
+            return part
+    raise DefinitionError(
+        f"There is no {kind} {key[:100]} in this draft. It may have been renamed or deleted."
+    )
