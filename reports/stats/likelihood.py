@@ -6,7 +6,7 @@ from cohorts.errors import Refusal
 from reports.stats.columns import Matrix
 from reports.stats.factors import FactorModel
 
-MOST_STEPS = 1000
+MOST_STEPS = 400
 
 
 class Structure:

@@ -1,0 +1,50 @@
+"""Reading the columns that an analysis names from a researcher's own file."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from cohorts.spreadsheets import ReadOptions, Table, read_table
+from reports.analyses.requests import Request
+from reports.stats.factors import parse_model
+from reports.stats.formulas import parse_formula
+
+
+def read_file(source: Path | bytes, request: Request, options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
+    """The data, and what the reader assumed on the way."""
+    roles = column_roles(request)
+    table = read_table(source, options, expect=list(roles))
+    data = pd.DataFrame({name: _column(table, table.require(name), role) for name, role in roles.items()})
+    return data, table.notices
+
+
+def column_roles(request: Request) -> dict[str, str]:
+    """Each column that a request names, and what it must hold."""
+    numbers = [*request.names("items"), *request.names("covariates"), request.x, request.m, request.y]
+    if request.model:
+        numbers += parse_model(request.model).items
+    roles = dict.fromkeys([*numbers, request.forecast], "number")
+    roles |= {request.within: "id", request.outcome: "outcome"}
+    if request.formula:
+        formula = parse_formula(request.formula)
+        roles |= dict.fromkeys(formula.grouping_columns, "id")
+        roles |= {variable.column: "either" for variable in formula.predictors}
+        roles[formula.outcome.column] = "number"
+    return {name: role for name, role in roles.items() if name}
+
+
+def _column(table: Table, column: int, role: str) -> pd.Series:
+    if role == "id":
+        return pd.Series(table.ids(column), dtype=object)
+    if role == "number" or table.is_numeric(column):
+        return pd.Series(table.numbers(column), dtype=float)
+    if role == "outcome":
+        return pd.Series(table.yes_no(column), dtype=float)
+    texts = pd.Series(table.texts(column), dtype=object)
+    spellings = texts.dropna().drop_duplicates()
+    if len(alike := spellings[spellings.str.casefold().duplicated(keep=False)]):
+        table.notices.append(
+            f"In {table.name(column)}, these differ only in capitals, and count as different categories: "
+            f"{', '.join(sorted(alike, key=str.casefold)[:6])}."
+        )
+    return texts
