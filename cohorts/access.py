@@ -1,0 +1,91 @@
+"""Who may do what in which study. The admin, the API and downloads all ask here."""
+
+from enum import StrEnum
+from typing import Any, TypeVar
+
+from django.contrib.auth.models import AnonymousUser
+from django.db.models import Model, Q, QuerySet
+
+from cohorts.models import Role, Study, User
+
+Visitor = User | AnonymousUser
+Rows = TypeVar("Rows", bound=QuerySet[Any])
+
+
+class Ability(StrEnum):
+    VIEW = "view"  # the study's design, and aggregates
+    PROGRESS = "progress"  # who has answered, by code
+    CONTACTS = "contacts"  # names, emails, external IDs, identifying attributes, mail; enrolling
+    DATA = "data"  # coded answers and scores
+    DESIGN = "design"  # changing the study, its consent, waves and instruments
+    MANAGE = "manage"  # the team, the audit trail, corrections and releases
+
+
+ABILITIES: dict[str, frozenset[Ability]] = {
+    Role.OWNER: frozenset(Ability),
+    Role.COORDINATOR: frozenset({Ability.VIEW, Ability.PROGRESS, Ability.CONTACTS}),
+    Role.ANALYST: frozenset({Ability.VIEW, Ability.PROGRESS, Ability.DATA}),
+    Role.VIEWER: frozenset({Ability.VIEW}),
+}
+
+
+def study_ids(user: Visitor, ability: Ability) -> list[int]:
+    """The studies in which this user has this ability. A superuser runs the installation, and has all.
+
+    The roles are read once per user object, which means once per request.
+    """
+    if not isinstance(user, User) or not (user.is_active and user.is_staff):
+        return []
+    if "_roles" not in vars(user):
+        if user.is_superuser:
+            vars(user)["_roles"] = dict.fromkeys(Study.objects.values_list("pk", flat=True), Role.OWNER)
+        else:
+            vars(user)["_roles"] = dict(user.memberships.values_list("study_id", "role"))
+    return [pk for pk, role in vars(user)["_roles"].items() if ability in ABILITIES[role]]
+
+
+def forget_roles(user: User) -> None:
+    """Call after changing the memberships of a user object that will be asked about again."""
+    vars(user).pop("_roles", None)
+
+
+def studies_for(user: Visitor, ability: Ability) -> QuerySet[Study]:
+    return Study.objects.filter(pk__in=study_ids(user, ability))
+
+
+def may(user: Visitor, ability: Ability, study: Study | int | None) -> bool:
+    return (study.pk if isinstance(study, Study) else study) in study_ids(user, ability)
+
+
+def study_path(model: type[Model]) -> str | None:
+    """The lookup from a model to its study: its `study_path`, or else its own `study` field."""
+    if path := getattr(model, "study_path", None):
+        return str(path)
+    return "study" if any(field.name == "study" for field in model._meta.fields) else None
+
+
+def study_id_of(row: Model) -> int | None:
+    path = study_path(type(row))
+    if path is None or path == "pk":
+        return row.pk if path else None
+    *steps, last = path.split("__")
+    for step in steps:
+        row = getattr(row, step)
+    return getattr(row, f"{last}_id")
+
+
+def within(rows: Rows, studies: list[int]) -> Rows:
+    """The rows of these studies, and the library's if the model says `shared_without_study = True`."""
+    path = study_path(rows.model)
+    if path is None:
+        raise TypeError(
+            f"{rows.model.__name__} has no study field and no study_path, so it cannot be scoped."
+        )
+    wanted = Q(**{f"{path}__in": studies})
+    if getattr(rows.model, "shared_without_study", False):
+        wanted |= Q(**{f"{path}__isnull": True})
+    return rows.filter(wanted)
+
+
+def scope(rows: Rows, user: Visitor, ability: Ability) -> Rows:
+    return within(rows, study_ids(user, ability))

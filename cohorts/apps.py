@@ -1,0 +1,6 @@
+from cohorts.discovery import CohortwellApp
+
+
+class CohortsConfig(CohortwellApp):
+    name = "cohorts"
+    default = True

@@ -1,0 +1,38 @@
+"""Writes the audit trail."""
+
+from typing import Any
+
+from django.contrib.auth.models import AnonymousUser
+from django.db.models import Model
+
+from cohorts.models import AuditEvent, Participant, Study, User
+
+Actor = User | AnonymousUser | None  # None: a participant, a command or background work
+
+
+def subject_of(row: Model) -> str:
+    return f"{row._meta.label_lower}:{row.pk}"
+
+
+def record(
+    action: str,
+    study: Study | int | None,
+    *,
+    by: Actor = None,
+    participant: Participant | None = None,
+    subject: Model | None = None,
+    **details: Any,
+) -> AuditEvent:
+    """Adds an event under a dotted name, such as `participant.withdrawn`.
+
+    `details` holds codes, counts and field names. It can never be erased, so it takes no personal value.
+    """
+    subject = subject or participant
+    return AuditEvent.objects.create(
+        action=action,
+        study_id=study.pk if isinstance(study, Study) else study,
+        user=by if isinstance(by, User) else None,
+        participant_code=participant.code if participant else "",
+        subject=subject_of(subject) if subject else "",
+        details=details,
+    )

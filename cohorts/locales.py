@@ -1,0 +1,37 @@
+"""Time zones and language codes."""
+
+import re
+import zoneinfo
+from functools import cache
+
+from django.core.exceptions import ValidationError
+
+LANGUAGE_CODE = re.compile(r"[a-z]{2,3}(-[a-z0-9]{2,8}){0,2}")
+
+
+@cache
+def _zones() -> dict[str, str]:
+    return {name.lower(): name for name in zoneinfo.available_timezones() - {"localtime", "Factory"}}
+
+
+def find_zone(name: str) -> str | None:
+    """The IANA spelling of a zone that was written in any letter case."""
+    return _zones().get(name.strip().replace(" ", "_").lower())
+
+
+def zone_choices() -> list[tuple[str, str]]:
+    return [(name, name.replace("_", " ")) for name in sorted(_zones().values())]
+
+
+def validate_zone(name: str) -> None:
+    if find_zone(name) != name:
+        raise ValidationError(
+            "%(name)s is not a time zone. Use a name such as Europe/Berlin.", params={"name": repr(name)}
+        )
+
+
+def validate_language(code: str) -> None:
+    if not LANGUAGE_CODE.fullmatch(code):
+        raise ValidationError(
+            "%(code)s is not a language code. Use one such as en, de or pt-br.", params={"code": repr(code)}
+        )

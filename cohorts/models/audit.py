@@ -1,0 +1,32 @@
+from django.db import models
+from django.utils import timezone
+
+from cohorts.models.history import AppendOnly
+from cohorts.models.studies import Study
+from cohorts.models.teams import User
+
+
+class AuditEvent(AppendOnly):
+    """Who did what. It holds codes, counts and field names, so erasing a person leaves it whole."""
+
+    study = models.ForeignKey(Study, models.SET_NULL, null=True, related_name="audit_events")
+    at = models.DateTimeField("when", default=timezone.now)
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    action = models.CharField(max_length=64)
+    participant_code = models.CharField("participant", max_length=12, blank=True, db_index=True)
+    subject = models.CharField(max_length=100, blank=True, db_index=True)  # such as surveys.wave:12
+    details = models.JSONField(default=dict)
+
+    class Meta:
+        ordering = ["-pk"]
+        verbose_name_plural = "audit trail"
+
+    def __str__(self) -> str:
+        return self.action
+
+    @property
+    def summary(self) -> str:
+        def plain(value: object) -> str:
+            return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+        return "; ".join(f"{name}: {plain(value)}" for name, value in sorted(self.details.items()))

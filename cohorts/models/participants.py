@@ -1,0 +1,116 @@
+import secrets
+from zoneinfo import ZoneInfo
+
+from django.db import models
+from django.db.models import Q
+from django.utils.timezone import now
+
+from cohorts.locales import validate_language, validate_zone
+from cohorts.models.studies import Cohort, Study
+
+CODE_ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # nothing that is mistaken for another sign
+
+
+def new_code() -> str:
+    """The letter in front keeps spreadsheets from reading a code as a number."""
+    return "P" + "".join(secrets.choice(CODE_ALPHABET) for _ in range(7))
+
+
+def new_seed() -> int:
+    return secrets.randbits(31)
+
+
+class ParticipantQuerySet(models.QuerySet["Participant"]):
+    def counted(self) -> "ParticipantQuerySet":
+        """The people that figures and data sets are about."""
+        return self.filter(is_preview=False).exclude(status=Participant.Status.ERASED)
+
+
+class Participant(models.Model):
+    """One person in one study, known by a code. Whatever names them is in `Contact`."""
+
+    class Status(models.TextChoices):
+        ACTIVE = "active", "Active"
+        DECLINED = "declined", "Declined"
+        WITHDRAWN = "withdrawn", "Withdrawn"
+        ERASED = "erased", "Erased"
+
+    class Source(models.TextChoices):
+        ADMIN = "admin", "Added by the team"
+        ROSTER = "roster", "Roster"
+        JOIN = "join", "Join link"
+        PROLIFIC = "prolific", "Prolific"
+        API = "api", "API"
+        IMPORT = "import", "Imported with responses"
+        SIMULATION = "simulation", "Synthetic"
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="participants")
+    code = models.CharField(max_length=12, unique=True, default=new_code, editable=False)
+    cohort = models.ForeignKey(Cohort, models.PROTECT, null=True, blank=True, related_name="participants")
+    status = models.CharField(max_length=10, choices=Status, default=Status.ACTIVE)
+    source = models.CharField(max_length=12, choices=Source, default=Source.ADMIN)
+    is_preview = models.BooleanField(
+        "preview", default=False, help_text="A team member who tries the study. Their answers count nowhere."
+    )
+    timezone = models.CharField("time zone", max_length=64, blank=True, validators=[validate_zone])
+    language = models.CharField(max_length=20, blank=True, validators=[validate_language])
+    start_date = models.DateField()
+    attributes = models.JSONField(default=dict, blank=True)
+    seed = models.PositiveIntegerField(default=new_seed, editable=False)  # for their random times and orders
+
+    # The outcome of their consent events, kept here so that lists and the portal need no search.
+    consent = models.ForeignKey(
+        "cohorts.ConsentVersion", models.PROTECT, null=True, blank=True, related_name="+"
+    )
+    consent_options = models.JSONField(default=dict, blank=True)
+    shares = models.BooleanField("agrees to sharing", default=False)
+
+    mail_stopped_at = models.DateTimeField(null=True, blank=True)
+    signed_out_at = models.DateTimeField(null=True, editable=False)  # earlier portal sessions are void
+    plan_due_at = models.DateTimeField(null=True, editable=False)  # when the sweep next plans their windows
+    enrolled_at = models.DateTimeField(default=now, editable=False)
+    updated_at = models.DateTimeField(default=now, editable=False)
+
+    objects = ParticipantQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["plan_due_at"], name="participant_plan_due", condition=Q(plan_due_at__isnull=False)
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.code
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone or self.study.timezone)
+
+    @property
+    def chosen_language(self) -> str:
+        return self.language or self.study.language
+
+
+class Contact(models.Model):
+    """The only place that names a participant. Emails are kept in lower case; external IDs as given."""
+
+    participant = models.OneToOneField(Participant, models.CASCADE, primary_key=True, related_name="contact")
+    study = models.ForeignKey(Study, models.PROTECT, related_name="+")
+    name = models.CharField(max_length=200, blank=True)
+    email = models.EmailField(blank=True)
+    external_id = models.CharField("external ID", max_length=200, blank=True)
+    bounced_at = models.DateTimeField(null=True, blank=True)  # the mail server refused this address for good
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["study", "email"], condition=~Q(email=""), name="email_per_study"
+            ),
+            models.UniqueConstraint(
+                fields=["study", "external_id"], condition=~Q(external_id=""), name="external_id_per_study"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"Contact details of {self.participant}"

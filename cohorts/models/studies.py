@@ -1,0 +1,173 @@
+from itertools import pairwise
+from zoneinfo import ZoneInfo
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MinValueValidator, RegexValidator
+from django.db import models
+from django.utils.timezone import now
+
+from cohorts.locales import validate_language, validate_zone
+
+validate_slug = RegexValidator(
+    r"\A[a-z0-9][a-z0-9_-]*\Z", "Use lower-case letters, digits, hyphens and underscores, such as sleep-2027."
+)
+validate_key = RegexValidator(
+    r"\A[a-z][a-z0-9_]*\Z", "Use lower-case letters, digits and underscores, starting with a letter."
+)
+
+# Columns of rosters and exports, which an attribute would hide.
+RESERVED_KEYS = {
+    *("participant", "external_id", "email", "name", "cohort", "timezone", "language", "start_date"),
+    *("consented_on", "wave", "occurrence", "block", "instrument_version", "submitted_at"),
+}
+
+
+class Privacy(models.TextChoices):
+    IDENTIFIER = "identifier", "Identifier: names a person, never shared"
+    QUASI = "quasi", "Quasi-identifier: could single someone out, shared in bands"
+    SENSITIVE = "sensitive", "Sensitive: would harm someone if it were linked to them"
+    TEXT = "text", "Free text: never released"
+    PLAIN = "plain", "Plain: safe to release"
+
+
+class Study(models.Model):
+    class Status(models.TextChoices):
+        DRAFT = "draft", "Draft"
+        ACTIVE = "active", "Active"
+        PAUSED = "paused", "Paused"
+        CLOSED = "closed", "Closed"
+
+    class Retention(models.TextChoices):
+        KEEP = "keep", "Keep the answers given so far, unless the person asks for erasure"
+        ERASE = "erase", "Erase the answers too"
+
+    study_path = "pk"
+
+    title = models.CharField(max_length=200, help_text="Participants see this.")
+    slug = models.CharField(
+        "short name",
+        max_length=50,
+        unique=True,
+        validators=[validate_slug],
+        help_text="Used in addresses and file names. It cannot be changed later.",
+    )
+    description = models.TextField(blank=True, max_length=5000, help_text="Participants see this.")
+    contact_email = models.EmailField(help_text="Where participants' questions and replies go.")
+    status = models.CharField(
+        max_length=10,
+        choices=Status,
+        default=Status.DRAFT,
+        help_text="Only an active study sends mail and takes answers.",
+    )
+    synthetic = models.BooleanField(
+        default=False,
+        help_text="A rehearsal with made-up people. It sends no mail, and every report says so.",
+    )
+    timezone = models.CharField(
+        "time zone",
+        max_length=64,
+        default="UTC",
+        validators=[validate_zone],
+        help_text="For people whose own zone is unknown.",
+    )
+    language = models.CharField(
+        max_length=20,
+        default="en",
+        validators=[validate_language],
+        help_text="For people who have not chosen one.",
+    )
+    quiet_from = models.TimeField(null=True, blank=True, help_text="In each person's own time.")
+    quiet_until = models.TimeField(null=True, blank=True)
+    on_withdrawal = models.CharField(
+        "when someone withdraws", max_length=10, choices=Retention, default=Retention.KEEP
+    )
+    retention = models.TextField(
+        blank=True, max_length=2000, help_text="How long data is kept. People read this before they consent."
+    )
+    release_license = models.CharField("licence", max_length=64, default="CC-BY-4.0")
+    release_authors = models.JSONField("authors", default=list, blank=True)
+    release_k = models.PositiveSmallIntegerField(
+        "smallest group (k)",
+        default=5,
+        validators=[MinValueValidator(2)],
+        help_text="In a public release, at least this many people share each combination of quasi-identifiers.",
+    )
+    required_consent = models.PositiveIntegerField(
+        default=0, editable=False, help_text="The number of the newest material consent version."
+    )
+    status_changed_at = models.DateTimeField(default=now, editable=False)
+    created_at = models.DateTimeField(default=now, editable=False)
+
+    class Meta:
+        verbose_name_plural = "studies"
+        ordering = ["title", "pk"]
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    @property
+    def is_active(self) -> bool:
+        return self.status == self.Status.ACTIVE
+
+    def clean(self) -> None:
+        if (self.quiet_from is None) != (self.quiet_until is None):
+            raise ValidationError({"quiet_until": "Give both ends of the quiet hours, or neither."})
+        if self.quiet_from is not None and self.quiet_from == self.quiet_until:
+            raise ValidationError({"quiet_until": "Quiet hours cannot begin and end at the same time."})
+
+
+class Cohort(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="cohorts")
+    title = models.CharField(max_length=200)
+    slug = models.CharField(
+        "short name",
+        max_length=50,
+        validators=[validate_slug],
+        help_text="As written in rosters and exports.",
+    )
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["study", "slug"], name="cohort_slug_per_study")]
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class Attribute(models.Model):
+    """Something known about each participant, such as age. The values are in `Participant.attributes`."""
+
+    class Type(models.TextChoices):
+        TEXT = "text", "Text"
+        INTEGER = "integer", "Whole number"
+        DECIMAL = "decimal", "Decimal number"
+        DATE = "date", "Date"  # stored as an ISO date
+        BOOLEAN = "boolean", "Yes or no"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="attributes")
+    key = models.CharField(max_length=64, validators=[validate_key], help_text="The roster's column name.")
+    label = models.CharField(max_length=200, blank=True)
+    type = models.CharField(max_length=10, choices=Type, default=Type.TEXT)
+    privacy = models.CharField(max_length=12, choices=Privacy, blank=True)
+    bands = models.JSONField(
+        default=list, blank=True, help_text="Where a release cuts a number into bands, such as 30, 45, 60."
+    )
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["study", "key"], name="attribute_key_per_study")]
+
+    def __str__(self) -> str:
+        return self.label or self.key
+
+    def clean(self) -> None:
+        if self.key in RESERVED_KEYS or self.key.startswith("consent_"):
+            raise ValidationError({"key": f"{self.key} is a built-in column. Choose another key."})
+        if self.bands and self.type not in {self.Type.INTEGER, self.Type.DECIMAL}:
+            raise ValidationError({"bands": "Only numbers can be cut into bands."})
+        if any(low >= high for low, high in pairwise(self.bands or [])):
+            raise ValidationError({"bands": "Bands must rise, such as 30, 45, 60."})

@@ -1,0 +1,48 @@
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+from django.utils import timezone
+
+
+class User(AbstractUser):
+    """A researcher. Participants are not users."""
+
+    may_start_studies = models.BooleanField(
+        default=True, help_text="They become the owner of each study that they start."
+    )
+
+    class Meta:
+        verbose_name = "account"
+
+
+class Role(models.TextChoices):
+    OWNER = "owner", "Owner: everything"
+    COORDINATOR = "coordinator", "Coordinator: contacts and progress"
+    ANALYST = "analyst", "Analyst: coded data"
+    VIEWER = "viewer", "Viewer: aggregates"
+
+
+class Membership(models.Model):
+    study = models.ForeignKey("cohorts.Study", models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=20, choices=Role)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "user"], name="one_role_per_study")]
+
+    def __str__(self) -> str:
+        return f"{self.user} as {self.role}"
+
+
+class Invitation(models.Model):
+    """An offer of a role. It is deleted when it is accepted or taken back."""
+
+    study = models.ForeignKey("cohorts.Study", models.CASCADE, related_name="invitations")
+    email = models.EmailField()
+    role = models.CharField(max_length=20, choices=Role)
+    token_hash = models.CharField(max_length=64, unique=True)
+    invited_by = models.ForeignKey(User, models.CASCADE, related_name="+")
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Invitation as {self.role}"

@@ -1,0 +1,58 @@
+"""The `cohortwell` program."""
+
+import os
+import sys
+from importlib.metadata import PackageNotFoundError, version
+
+import django
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line, get_commands
+from django.db import DatabaseError
+
+from cohorts.errors import Refusal
+
+# These either need no database, or must see it as it is.
+LEAVE_DATABASE = {"check", "compilemessages", "makemessages", "makemigrations", "migrate", "showmigrations"}
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+    arguments = sys.argv[1:]
+    if arguments in (["--version"], ["version"]):
+        print(installed_version())
+        return
+    try:
+        settings.DATA_DIR  # noqa: B018 - a faulty setting is raised here, where Django would hide it
+        django.setup()
+        _run(arguments)
+        sys.stdout.flush()
+    except (ImproperlyConfigured, Refusal) as error:
+        sys.exit(str(error))
+    except DatabaseError as error:
+        cause = str(error).strip().partition("\n")[0]
+        sys.exit(f"The database cannot be used: {cause}")
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _run(arguments: list[str]) -> None:
+    from config import database, overview
+
+    if arguments in ([], ["help"], ["-h"], ["--help"]):
+        print(overview.text())
+        return
+    name = arguments[0]
+    if name in get_commands() and name not in LEAVE_DATABASE and not {"-h", "--help"} & set(arguments):
+        database.prepare(name)
+    execute_from_command_line(["cohortwell", *arguments])
+
+
+def installed_version() -> str:
+    try:
+        return version("cohortwell")
+    except PackageNotFoundError:
+        return "unknown (not installed)"

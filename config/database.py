@@ -1,0 +1,88 @@
+"""Makes sure that the database is ready before a command uses it."""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.apps import apps
+from django.conf import settings
+from django.core.files import locks
+from django.core.management import call_command, get_commands
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from cohorts.errors import Refusal
+
+OUR_APPS = {"config", "reports", "surveys", "instruments", "cohorts"}
+MIGRATION_LOCK = 0x636F686F
+
+
+def prepare(command: str) -> None:
+    """SQLite is created and upgraded on first use. PostgreSQL is shared, so only some commands do that."""
+    if connection.vendor == "sqlite":
+        if _stamp() != _fingerprint():
+            migrate()
+    elif command in {"up", "restore"}:
+        migrate()
+    elif get_commands()[command] in OUR_APPS and _is_behind():
+        raise Refusal("The database is not set up for this version. Run `cohortwell migrate` first.")
+
+
+def migrate() -> None:
+    with _one_at_a_time():
+        _is_behind()
+        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+        if connection.vendor == "sqlite":
+            with connection.cursor() as cursor:
+                cursor.execute(f"PRAGMA user_version = {_fingerprint()}")
+
+
+def _is_behind() -> bool:
+    """Whether migrations are waiting. A database from a later version is refused."""
+    executor = MigrationExecutor(connection)
+    loader = executor.loader
+    known = set(loader.disk_migrations)
+    known.update(replaced for migration in loader.disk_migrations.values() for replaced in migration.replaces)
+    if any(key[0] in OUR_APPS and key not in known for key in loader.applied_migrations):
+        raise Refusal("This database was written by a later version of Cohortwell. Install that version.")
+    return bool(executor.migration_plan(loader.graph.leaf_nodes()))
+
+
+def _stamp() -> int:
+    with _file_lock(), connection.cursor() as cursor:  # switching a new file to WAL does not wait for others
+        cursor.execute("PRAGMA user_version")
+        return int(cursor.fetchone()[0])
+
+
+def _fingerprint() -> int:
+    """Changes when a migration or a bundled instrument is added, and is far quicker than loading them."""
+    names = sorted(
+        f"{app.label}/{file.name}"
+        for app in apps.get_app_configs()
+        for pattern in ("migrations/[0-9]*.py", "**/library/*.yaml")
+        if app.name in OUR_APPS or pattern.startswith("migrations")
+        for file in Path(app.path).glob(pattern)
+    )
+    return zlib.crc32("\n".join(names).encode()) >> 1
+
+
+@contextmanager
+def _file_lock() -> Iterator[None]:
+    with (settings.DATA_DIR / "migrate.lock").open("a") as file:
+        locks.lock(file, locks.LOCK_EX)
+        yield
+
+
+@contextmanager
+def _one_at_a_time() -> Iterator[None]:
+    if connection.vendor == "sqlite":
+        with _file_lock():
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])

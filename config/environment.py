@@ -1,0 +1,139 @@
+"""Reads the installation's settings from the environment, and refuses those that cannot work."""
+
+import os
+import secrets
+import tempfile
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+from platformdirs import user_data_path
+
+DEFAULT_ADDRESS = "http://127.0.0.1:8000"
+SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
+
+
+def text(name: str, default: str = "") -> str:
+    """An empty variable counts as unset, since that is what Compose passes for one."""
+    return os.environ.get(name, "").strip() or default
+
+
+def flag(name: str) -> bool:
+    value = text(name, "no").lower()
+    if value not in {"1", "true", "yes", "on", "0", "false", "no", "off"}:
+        raise ImproperlyConfigured(f"{name} must be yes or no, not {value!r}.")
+    return value in {"1", "true", "yes", "on"}
+
+
+def number(name: str, default: int) -> int:
+    value = text(name, str(default))
+    if not value.isdecimal():
+        raise ImproperlyConfigured(f"{name} must be a whole number, not {value!r}.")
+    return int(value)
+
+
+def data_dir() -> Path:
+    folder = Path(text("COHORTWELL_DATA_DIR") or user_data_path("cohortwell", appauthor=False))
+    folder = folder.expanduser().resolve()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(
+            f"The data folder {folder} cannot be made ({error.strerror}). Set COHORTWELL_DATA_DIR to another."
+        ) from error
+    return folder
+
+
+def secret_key(folder: Path) -> str:
+    if given := text("COHORTWELL_SECRET_KEY"):
+        if len(given) < 50:
+            raise ImproperlyConfigured("COHORTWELL_SECRET_KEY must be at least 50 characters long.")
+        return given
+    path = folder / "secret_key"
+    try:
+        if not path.exists():
+            _write_once(path, secrets.token_urlsafe(50))
+        return path.read_text().strip()
+    except OSError as error:
+        raise ImproperlyConfigured(f"The secret key {path} cannot be used: {error.strerror}.") from error
+
+
+def _write_once(path: Path, content: str) -> None:
+    """Linking a finished file into place lets processes that start together agree on one key."""
+    handle, draft = tempfile.mkstemp(dir=path.parent)  # mode 0600
+    try:
+        with os.fdopen(handle, "w") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(handle)
+        try:
+            os.link(draft, path)
+        except FileExistsError:
+            pass
+        except OSError:  # a file system without hard links
+            Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def base_url(folder: Path) -> str:
+    """Without the variable, the address that `up` last served, so that `tick` writes the same links."""
+    remembered = folder / "address"
+    url = text("COHORTWELL_BASE_URL") or (remembered.read_text() if remembered.exists() else DEFAULT_ADDRESS)
+    url = url.strip().rstrip("/")
+    parts = urlsplit(url)
+    if parts.scheme not in {"http", "https"} or not parts.hostname or parts.path or parts.query:
+        raise ImproperlyConfigured(
+            f"COHORTWELL_BASE_URL must look like https://surveys.example.org, with no path, not {url!r}."
+        )
+    return url
+
+
+def database(folder: Path) -> dict[str, Any]:
+    url = text("DATABASE_URL")
+    if url and urlsplit(url).scheme not in {"postgres", "postgresql", "sqlite"}:
+        raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host:5432/name.")
+    config: dict[str, Any] = {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": str(folder / "cohortwell.sqlite3"),
+    }
+    if url:
+        config = dict(environ.Env.db_url_config(url))
+    if config["ENGINE"].endswith("sqlite3"):
+        # Concurrent writers need all three of WAL, a timeout and IMMEDIATE. Erasure needs secure_delete.
+        config["OPTIONS"] = {
+            "timeout": 20,
+            "transaction_mode": "IMMEDIATE",
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
+        }
+    else:
+        config.setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
+    return config | {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}
+
+
+def redis_url() -> str:
+    url = text("REDIS_URL")
+    if url and urlsplit(url).scheme not in {"redis", "rediss"}:
+        raise ImproperlyConfigured("REDIS_URL must look like redis://host:6379/0.")
+    return url
+
+
+def smtp(url: str) -> dict[str, Any]:
+    parts = urlsplit(url or "smtp://localhost")
+    example = "EMAIL_URL must look like smtp://host:25 or smtp+tls://user:password@host:587"
+    try:
+        port = parts.port
+    except ValueError:
+        raise ImproperlyConfigured(f"{example}; percent-encode any / ? # in the password.") from None
+    if parts.scheme not in SMTP_PORTS or not parts.hostname:
+        raise ImproperlyConfigured(f"{example}.")
+    return {
+        "host": parts.hostname,
+        "port": port or SMTP_PORTS[parts.scheme],
+        "user": unquote(parts.username or ""),
+        "password": unquote(parts.password or ""),
+        "tls": parts.scheme == "smtp+tls",
+        "ssl": parts.scheme == "smtp+ssl",
+    }

@@ -1,0 +1,195 @@
+"""Django's settings. Everything that an installation may change comes from the environment."""
+
+from datetime import timedelta
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+from csp.constants import NONE, SELF
+
+from config import environment
+from config.rest_settings import REST_FRAMEWORK, SPECTACULAR_SETTINGS  # noqa: F401
+
+django_stubs_ext.monkeypatch()  # lets annotations say ModelAdmin[Study]
+
+DATA_DIR = environment.data_dir()
+BASE_URL = environment.base_url(DATA_DIR)
+SECRET_KEY = environment.secret_key(DATA_DIR)
+DEBUG = False
+
+INSTALLED_APPS = [
+    "config",
+    "reports",
+    "surveys",
+    "instruments",
+    "cohorts",
+    "config.admin_app.CohortwellAdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django.contrib.humanize",
+    "import_export",
+    "rest_framework",
+    "django_filters",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "axes",
+    "django_otp",
+    "django_otp.plugins.otp_totp",
+    "django_otp.plugins.otp_static",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "config.requests.refuse_null_characters",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django_otp.middleware.OTPMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+ROOT_URLCONF = "config.urls"
+WSGI_APPLICATION = "config.wsgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+DATABASES = {"default": environment.database(DATA_DIR)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# Files are served from the installed packages, so there is no collectstatic step.
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # an instrument of 2,000 items may have one page
+FILE_UPLOAD_PERMISSIONS = 0o600
+
+USE_TZ = True
+TIME_ZONE = "UTC"
+LANGUAGE_CODE = "en"
+LOCALE_PATHS = [Path(__file__).parent / "locale"]
+FORMAT_MODULE_PATH = "config.formats"
+
+# Addresses and transport security
+_address = urlsplit(BASE_URL)
+_https = _address.scheme == "https"
+_host = f"[{_address.hostname}]" if ":" in (_address.hostname or "") else _address.hostname
+ALLOWED_HOSTS = [_host, "localhost", "127.0.0.1", "[::1]"]
+CSRF_TRUSTED_ORIGINS = [BASE_URL]
+CSRF_FAILURE_VIEW = "surveys.portal.errors.stale_form"
+PROXIES = environment.number("COHORTWELL_PROXIES", 1 if _https else 0)
+REST_FRAMEWORK["NUM_PROXIES"] = PROXIES
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _https else None
+SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _https
+SECURE_SSL_HOST = _address.netloc if _https else None
+SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _https else 0
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _https
+SECURE_REFERRER_POLICY = "same-origin"  # "no-referrer" fails Django's CSRF check in real browsers
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "img-src": [SELF, "data:"],
+        "object-src": [NONE],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+    }
+}
+
+# Researchers' accounts
+AUTH_USER_MODEL = "cohorts.User"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+]
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "admin:index"
+REQUIRE_TWO_FACTOR = environment.flag("COHORTWELL_REQUIRE_TWO_FACTOR")
+OTP_TOTP_ISSUER = "Cohortwell"
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_LOCKOUT_PARAMETERS = ["username"]  # a campus shares one address
+AXES_RESET_ON_SUCCESS = True
+AXES_LOCKOUT_TEMPLATE = "registration/locked_out.html"
+AXES_CLIENT_IP_CALLABLE = "cohorts.addresses.client_address"
+AXES_ENABLE_ADMIN = False
+AXES_DISABLE_ACCESS_LOG = True
+AXES_VERBOSE = False
+SILENCED_SYSTEM_CHECKS = ["axes.W006"]  # it asks for a lockout by address, see above
+
+# Mail. Without EMAIL_URL nothing is sent: the outbox holds it.
+EMAIL_URL = environment.text("EMAIL_URL")
+_smtp = environment.smtp(EMAIL_URL)
+EMAIL_HOST, EMAIL_PORT = _smtp["host"], _smtp["port"]
+EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _smtp["user"], _smtp["password"]
+EMAIL_USE_TLS, EMAIL_USE_SSL = _smtp["tls"], _smtp["ssl"]
+EMAIL_TIMEOUT = environment.number("COHORTWELL_SMTP_TIMEOUT", 20)
+MAIL_FROM = environment.text("COHORTWELL_MAIL_FROM")  # without it, each study's contact address
+DEFAULT_FROM_EMAIL = MAIL_FROM or f"cohortwell@{_address.hostname}"
+MAIL_PER_MINUTE = environment.number("COHORTWELL_MAIL_PER_MINUTE", 0)
+
+# Background work. The database is the queue; Redis only carries the word to look at it.
+REDIS_URL = environment.redis_url()
+LEASE_SECONDS = environment.number("COHORTWELL_LEASE_SECONDS", 120)
+SWEEP_SECONDS = environment.number("COHORTWELL_SWEEP_SECONDS", 60)
+CELERY_BROKER_URL = REDIS_URL or "memory://"
+CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 5, "socket_connect_timeout": 2}
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # no state on disk: every task finds its own work
+CELERY_TASK_DEFAULT_QUEUE = "mail"
+CELERY_TASK_ROUTES = {"cohorts.tasks.*": {"queue": "jobs"}, "reports.tasks.*": {"queue": "jobs"}}
+CELERY_BEAT_SCHEDULE = {
+    task: {"task": task, "schedule": seconds, "options": {"expires": max(seconds, 30)}}
+    for task, seconds in {
+        "surveys.tasks.sweep": SWEEP_SECONDS,
+        "surveys.tasks.deliver": min(SWEEP_SECONDS, 10),
+        "reports.tasks.recompute_stale_norms": 3600,
+        "cohorts.tasks.run_jobs": min(SWEEP_SECONDS, 10),
+        "cohorts.tasks.tidy": 3600,
+    }.items()
+}
+
+# django-import-export lets everyone through unless these two name a permission.
+IMPORT_EXPORT_IMPORT_PERMISSION_CODE = "add"
+IMPORT_EXPORT_EXPORT_PERMISSION_CODE = "view"
+IMPORT_EXPORT_SKIP_ADMIN_LOG = True
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "private": {"()": "config.logs.PrivateFormatter", "fmt": "%(asctime)s %(levelname)s %(message)s"}
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "private"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        "axes": {"level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+    },
+}

@@ -1,0 +1,2 @@
+// Shows a running job's progress.
+setTimeout(() => location.reload(), 1500);

@@ -1,0 +1,6 @@
+from cohorts.discovery import CohortwellApp
+
+
+class InstrumentsConfig(CohortwellApp):
+    name = "instruments"
+    default = True

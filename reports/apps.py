@@ -1,0 +1,6 @@
+from cohorts.discovery import CohortwellApp
+
+
+class ReportsConfig(CohortwellApp):
+    name = "reports"
+    default = True

@@ -1,0 +1,3 @@
+from cohorts.discovery import import_submodules
+
+import_submodules(__name__)

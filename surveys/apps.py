@@ -1,0 +1,6 @@
+from cohorts.discovery import CohortwellApp
+
+
+class SurveysConfig(CohortwellApp):
+    name = "surveys"
+    default = True

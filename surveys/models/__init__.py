@@ -1,0 +1,19 @@
+from importlib import import_module
+
+from surveys.models.links import AccessLink
+from surveys.models.mail import Heartbeat, Message
+from surveys.models.responses import Response, ResponseRevision
+from surveys.models.waves import Assignment, Wave, WaveInstrument
+
+__all__ = [
+    "AccessLink",
+    "Assignment",
+    "Heartbeat",
+    "Message",
+    "Response",
+    "ResponseRevision",
+    "Wave",
+    "WaveInstrument",
+]
+
+import_module("surveys.models.experiments")

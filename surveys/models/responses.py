@@ -1,0 +1,95 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from cohorts.models import ConsentVersion, Participant, Study, User
+from instruments.models import Instrument, InstrumentVersion
+from surveys.models.waves import Assignment
+
+
+class ResponseQuerySet(models.QuerySet["Response"]):
+    def completed(self) -> "ResponseQuerySet":
+        """What data sets hold: finished responses, without previews."""
+        return self.filter(submitted_at__isnull=False, participant__is_preview=False)
+
+    def counted(self) -> "ResponseQuerySet":
+        """What norms and statistics use: those, without the ones that the team excluded."""
+        return self.completed().filter(excluded_at__isnull=True)
+
+
+class Response(models.Model):
+    """One person's answers to one instrument at one occurrence, with the wording and consent behind them.
+
+    `answers` holds option codes and typed values by item key. `missing` says of each other item whether
+    it was "skipped", "declined" or "not_shown".
+    """
+
+    class Source(models.TextChoices):
+        PORTAL = "portal", "Portal"
+        IMPORT = "import", "Imported"
+        SIMULATION = "simulation", "Synthetic"
+
+    # The study, participant and instrument follow from the assignment and version. Exports filter on them.
+    study = models.ForeignKey(Study, models.PROTECT, related_name="responses", db_index=False)
+    participant = models.ForeignKey(Participant, models.CASCADE, related_name="responses")
+    instrument = models.ForeignKey(Instrument, models.PROTECT, related_name="responses", db_index=False)
+    assignment = models.ForeignKey(Assignment, models.RESTRICT, related_name="responses", db_index=False)
+    block = models.PositiveSmallIntegerField(default=0)  # from 1 in an experiment
+    version = models.ForeignKey(InstrumentVersion, models.PROTECT, related_name="responses")
+    consent_version = models.ForeignKey(ConsentVersion, models.PROTECT, related_name="responses")
+
+    answers = models.JSONField(default=dict)
+    missing = models.JSONField(default=dict)
+    scores = models.JSONField(default=dict)
+    seed = models.PositiveIntegerField(default=0)
+    order = models.JSONField(default=dict)  # as shown, where the instrument shuffles
+    language = models.CharField(max_length=20, blank=True)
+    norm_sets = models.JSONField(default=dict)  # by score key, the norm set that feedback used
+
+    source = models.CharField(max_length=12, choices=Source, default=Source.PORTAL)
+    source_values = models.JSONField(default=dict)  # an imported response's cells, before any rescaling
+    excluded_at = models.DateTimeField(null=True, blank=True)
+    exclusion_reason = models.CharField(max_length=500, blank=True)
+
+    started_at = models.DateTimeField(null=True)
+    submitted_at = models.DateTimeField(null=True)  # None while it is under way
+    updated_at = models.DateTimeField(default=timezone.now)  # every write sets it, for the API's changes
+
+    objects = ResponseQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["assignment", "instrument", "block"], name="response_once")
+        ]
+        indexes = [
+            models.Index(fields=["study", "instrument", "id"], name="response_table"),
+            models.Index(
+                fields=["study", "updated_at"],
+                name="response_changes",
+                condition=Q(submitted_at__isnull=False),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"Response {self.pk}"
+
+
+class ResponseRevision(models.Model):
+    """What a response held before a correction."""
+
+    study_path = "response__study"
+
+    response = models.ForeignKey(Response, models.CASCADE, related_name="revisions")
+    changed = models.JSONField()  # item keys
+    answers = models.JSONField()
+    missing = models.JSONField()
+    scores = models.JSONField()
+    reason = models.CharField(max_length=500)
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"Revision {self.pk}"

@@ -1,0 +1,8 @@
+"""Pages for requests that went wrong."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    return render(request, "portal/stale_form.html", status=403)

@@ -1,0 +1,92 @@
+"""Who is in the portal. A session holds one participant, so the next person on a shared device replaces them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import wraps
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import render
+from django.utils import timezone, translation
+from django.views.decorators.cache import never_cache
+
+from cohorts.models import Participant, Study
+from surveys.links import Scope
+
+KEY = "participant"
+LIFETIME = timedelta(days=14)
+View = Callable[..., HttpResponseBase]
+
+
+class PortalRequest(HttpRequest):
+    participant: Participant
+    study: Study
+    full_access: bool  # False for someone who may answer, but not see past results or use their rights
+
+
+def sign_in(request: HttpRequest, participant: Participant, scope: str = Scope.FULL) -> None:
+    request.session.cycle_key()
+    request.session[KEY] = {
+        "code": participant.code,
+        "scope": str(scope),
+        "since": timezone.now().timestamp(),
+    }
+
+
+def sign_out(request: HttpRequest) -> None:
+    request.session.pop(KEY, None)
+
+
+def signed_in(request: HttpRequest) -> Participant | None:
+    entry = request.session.get(KEY)
+    if not entry or entry["since"] < (timezone.now() - LIFETIME).timestamp():
+        return None
+    participant = Participant.objects.select_related("study", "consent").filter(code=entry["code"]).first()
+    if participant is None or participant.status == Participant.Status.ERASED:
+        return None
+    if participant.signed_out_at and entry["since"] < participant.signed_out_at.timestamp():
+        return None
+    return participant
+
+
+def portal_language(code: str) -> str:
+    """The language of the portal's own text: the one asked for if we have it, else English."""
+    for candidate in (code, code.partition("-")[0]):
+        if any((folder / translation.to_locale(candidate)).is_dir() for folder in settings.LOCALE_PATHS):
+            return candidate
+    return settings.LANGUAGE_CODE
+
+
+@contextmanager
+def as_seen_by(participant: Participant) -> Iterator[None]:
+    with (
+        translation.override(portal_language(participant.chosen_language)),
+        timezone.override(participant.zone),
+    ):
+        yield
+
+
+def participant_page(view: View, *, full_access: bool = False) -> View:
+    """Gives the view a PortalRequest, in the person's language and time zone. Use `render`, not a lazy response."""
+
+    @never_cache
+    @wraps(view)
+    def wrapper(request: PortalRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        participant = signed_in(request)
+        if participant is None:
+            return render(request, "portal/link_needed.html", {"reason": "signed_out"}, status=403)
+        request.participant, request.study = participant, participant.study
+        request.full_access = request.session[KEY]["scope"] == Scope.FULL
+        with as_seen_by(participant):
+            if full_access and not request.full_access:
+                return render(request, "portal/private_link_needed.html", status=403)
+            return view(request, *args, **kwargs)
+
+    return wrapper
+
+
+def private_page(view: View) -> View:
+    """A participant's page that shows their past or uses their rights."""
+    return participant_page(view, full_access=True)
