@@ -27,7 +27,7 @@ _CODE_FENCE = re.compile(r"\A\s*?```\w*(?=[\r\n])(.*[\r\n])```\s*\Z", re.DOTALL)
 _UTF8_LETTER = re.compile(rb"[\xc3-\xc5][\x80-\xbf]|\xe2\x80[\x80-\xbf]")
 # Western languages never have four accented letters in a row, or a symbol inside a word. Cyrillic, Greek,
 # Asian, Central European and Mac text does, when it is read as cp1252.
-_NOT_WESTERN = re.compile(r"[^\x00-\x7f\xa0]{4}|[A-Za-z][£³¹¿¥¾ƒ†‡ˆ‰‹Ÿ][a-z]|[a-z][ŽŠŒ]")
+_NOT_WESTERN = re.compile(r"[^\x00-\x7f\xa0]{4}|[A-Za-z][£³¹¿¥¾ƒ†‡ˆ‰‹Ÿ][a-z]|[a-z][ŽŠŒ]|[ƒˆ˜]")
 _SAMPLE = 500_000
 
 

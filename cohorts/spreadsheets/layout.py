@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Callable, Set
 
 from cohorts.errors import Refusal
 from cohorts.spreadsheets.cells import Grid, header_key, is_missing, plain
@@ -12,14 +12,20 @@ from cohorts.spreadsheets.options import ASK_HEADER
 _SEARCHED_ROWS = 50
 _FIGURE = re.compile(r"[-+−]?[\d.,'\s]*\d[\d.,]*(e[-+]?\d+)?\s?%?|#\S+", re.IGNORECASE)
 _TOTAL = re.compile(
-    r"((grand|sub|overall|column)[ -]?)?"
-    r"(totals?|totaal|totale|summe|gesamt\w*|sum|suma|somme|合计|合計|итого)"
+    r"((grand|sub|overall|column)[ -]?)?(totals?|totaal|totale|summe|gesamt\w*|somme|合计|合計|итого)"
     r"( \(.*\)| (of )?[a-z]+|:? n ?= ?\d+|: \d+)?:?"
 )
 _STATISTIC = re.compile(
-    r"(mean|average|avg|median|sd|std\.? ?dev\w*|standard deviation|min(imum)?|max(imum)?|count|overall"
+    r"(mean|average|avg|median|sd|std\.? ?dev\w*|standard deviation|minimum|maximum|count|overall"
     r"|mittelwert|durchschnitt|moyenne|gemiddelde|promedio|n ?= ?\d+)\.?:?"
 )
+# These are people's names too, so the figures beside them must bear them out.
+_NAMES_OR_STATISTICS: dict[str, Callable[[list[float]], float]] = {
+    "min": min,
+    "max": max,
+    "sum": sum,
+    "suma": sum,
+}
 _UNIT = re.compile(
     r"[(\[].*[)\]]|units?:?|(in )?(years?|yrs?|months?|weeks?|days?|hours?|hrs?|h"
     r"|min(ute)?s?|s|secs?|seconds|ms)"
@@ -61,7 +67,14 @@ def _header_by_shape(grid: Grid) -> int:
         wider = next((later for later in following if filled[later] > filled[index]), None)
         if wider is not None and _all_words(sample[wider]):
             gap = grid.row_numbers[wider] - grid.row_numbers[index] > wider - index
-            if gap or 2 * filled[index] <= filled[wider] or not _all_words(row) or row[0].endswith(":"):
+            groups = wider == index + 1 < len(sample) - 1 and not _all_words(sample[wider + 1])
+            if (
+                gap
+                or groups
+                or 2 * filled[index] <= filled[wider]
+                or not _all_words(row)
+                or row[0].endswith(":")
+            ):
                 continue
         # R and pandas leave the name of their first column empty.
         if filled[index] + (not row[0]) >= usual or (_all_words(row) and 2 * filled[index] > usual):
@@ -102,7 +115,8 @@ def _is_units(row: list[str], below: list[list[str]]) -> bool:
     for column, cell in cells.items():
         others = [other[column] for other in below if column < len(other) and other[column]]
         alike = any(plain(other) == cell or _RANGE.fullmatch(other) for other in others)
-        if (_UNIT.fullmatch(cell) or _RANGE.fullmatch(cell)) and not alike:
+        could_be_id = column == 0 and (len(cell) < 2 or cell[0].isdigit() or cell == "min")
+        if (_UNIT.fullmatch(cell) or _RANGE.fullmatch(cell)) and not alike and not could_be_id:
             units += 1
         elif not is_missing(cell) and not (column == 0 and cell in ("id", "code", "label", "type", "format")):
             return False
@@ -112,37 +126,33 @@ def _is_units(row: list[str], below: list[list[str]]) -> bool:
 
 def _is_summary(row: list[str], above: list[list[str]]) -> bool:
     words = [
-        (column, cell)
-        for column, cell in enumerate(row)
-        if not is_missing(cell) and not _FIGURE.fullmatch(cell)
+        (at, cell) for at, cell in enumerate(row) if not is_missing(cell) and not _FIGURE.fullmatch(cell)
     ]
-    if len(words) == 1:
-        column, label = words[0]
-        # In long data "total" or "mean" can be one of a column's ordinary values.
-        named = is_total(label) or _STATISTIC.fullmatch(plain(label))
-        leads = not any(row[:column])
-        return bool(named) and leads and not any(other[column : column + 1] == [label] for other in above)
-    return (
-        not words
-        and not row[0]
-        and len(above) > 1
-        and all(other[0] for other in above)
-        and _adds_up(row, above)
-    )
+    if not words:
+        unnamed = not row[0] and all(other[0] for other in above)
+        return unnamed and _summarises(row, above, sum)
+    column, label = words[0]
+    # In long data "total" or "mean" can be one of a column's ordinary values.
+    if len(words) > 1 or any(row[:column]) or any(other[column : column + 1] == [label] for other in above):
+        return False
+    if statistic := _NAMES_OR_STATISTICS.get(plain(label).rstrip(".:")):
+        return _summarises([""] * (column + 1) + row[column + 1 :], above, statistic)
+    return is_total(label) or bool(_STATISTIC.fullmatch(plain(label)))
 
 
-def _adds_up(row: list[str], above: list[list[str]]) -> bool:
-    def figure(cells: list[str], column: int) -> float:
-        return float(cells[column].replace(",", ".") or 0) if column < len(cells) else 0
+def _summarises(row: list[str], above: list[list[str]], statistic: Callable[[list[float]], float]) -> bool:
+    data = [other for other in above if not is_total(other[0]) and not _STATISTIC.fullmatch(other[0].lower())]
+
+    def figures(rows: list[list[str]], column: int) -> list[float]:
+        return [float(cells[column].replace(",", ".")) for cells in rows if any(cells[column : column + 1])]
 
     try:
-        return all(
-            math.isclose(figure(row, column), sum(figure(other, column) for other in above))
-            for column, cell in enumerate(row)
-            if cell
-        )
+        pairs = [(figures([row], at)[0], statistic(figures(data, at))) for at, cell in enumerate(row) if cell]
     except ValueError:
         return False
+    # One figure can be the least or the most by chance.
+    enough = len(data) > 1 and len(pairs) >= (1 if statistic is sum else 3)
+    return enough and all(math.isclose(*pair) for pair in pairs)
 
 
 def _is_footnote(row: list[str], *, set_apart: bool) -> bool:

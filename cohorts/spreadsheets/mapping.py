@@ -25,7 +25,7 @@ def parse_columns(pairs: Iterable[str]) -> dict[str, str]:
     for pair in pairs:
         name, equals, header = pair.partition("=")
         if not equals:
-            raise Refusal(f"--column takes FIELD=HEADER, such as email=Contact, not {quote(pair)}.")
+            raise Refusal(f"Give a column as FIELD=HEADER, such as email=Contact, not {quote(pair)}.")
         stated[name.strip()] = header.strip()
     return stated
 
