@@ -3,22 +3,20 @@
 Values are built from the parser's events, so no tag can construct an object, and aliases are counted
 at their expanded size before anything walks them. A plain scalar becomes a number or a boolean only
 if it would be written back the same way: `no`, `10:30`, `007`, `1.10` and dates stay text, and the
-schema converts them where it wants something else.
+schema converts them where it wants something else. The parser's own YAML 1.1 typing is never used.
 """
 
 import codecs
 import difflib
-import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
+import yaml
 from pydantic import BaseModel, ValidationError
-from ruamel.yaml import YAML, events
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.representer import SafeRepresenter
+from yaml import events
 
 from cohorts.errors import Refusal
 
@@ -30,6 +28,9 @@ MAX_FAULTS = 100
 Location = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
 
+# libyaml's parser is some 40 times faster than a pure Python one, and comes in PyYAML's wheels.
+_PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_UNREADABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _DECIMAL = re.compile(r"-?[0-9]{1,17}\.[0-9]{1,17}")
 _CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
@@ -126,15 +127,14 @@ def read(content: str | bytes, name: str = "The file") -> YamlFile:
     text = _decode(content, name) if isinstance(content, bytes) else content.removeprefix("\ufeff")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     builder = _Builder(YamlFile(name))
+    if unreadable := _UNREADABLE.search(text):
+        line = text.count("\n", 0, unreadable.start()) + 1
+        raise YamlError(f"{name} is not YAML text:", [f"line {line}: there is a control character"])
     try:
-        for event in YAML(typ="safe", pure=True).parse(text):
+        for event in yaml.parse(text, _PARSER):
             builder.take(event)
-    except MarkedYAMLError as error:
+    except yaml.MarkedYAMLError as error:
         raise YamlError(f"{name} is not valid YAML:", [_syntax_fault(error, text)]) from None
-    except (YAMLError, ValueError, OverflowError, AssertionError) as error:
-        # ruamel raises the last three for an escape beyond Unicode and for an unknown %YAML version.
-        line = f"line {text.count(chr(10), 0, error.position) + 1}: " if hasattr(error, "position") else ""
-        raise YamlError(f"{name} is not valid YAML:", [line + str(error).split("\n")[0]]) from None
     return builder.file
 
 
@@ -147,7 +147,7 @@ def _decode(content: bytes, name: str) -> str:
         raise YamlError(f"{name} is not UTF-8 text (line {line}). Save it as UTF-8.") from None
 
 
-def _syntax_fault(error: MarkedYAMLError, text: str) -> str:
+def _syntax_fault(error: Any, text: str) -> str:
     mark = error.problem_mark or error.context_mark
     problem = str(error.problem)
     if text[mark.index : mark.index + 1] == "\t":
@@ -267,32 +267,33 @@ def _resolve(text: str) -> Any:
     return text
 
 
-class _Representer(SafeRepresenter):
-    # YAML 1.1 readers, such as R's and PyYAML, take these for booleans, times or dates.
-    MISREAD = re.compile(r"(?i)y|n|yes|no|on|off|[-+]?[0-9][0-9:_.-]*")
+class _Writer(yaml.SafeDumper):
+    """It quotes whatever YAML 1.1 would misread, such as `no`, so R and PyYAML read the file alike."""
 
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
-    def text(self, data: str) -> Any:
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+    def text(self, data: str) -> yaml.Node:
         style = None
-        tidy = not data[:1].isspace() and " \n" not in data + "\n" and not data.endswith("\n\n")
-        if "\n" in data and tidy and data.replace("\n", "").isprintable():
-            style = "|"
-        elif self.MISREAD.fullmatch(data) or not data.isprintable() or data[:1] in "?:":
+        if not data.replace("\n", "").isprintable() or data.lower() in ("y", "n"):
             style = '"'
+        elif "\n" in data:
+            style = '"' if data[0].isspace() or data.endswith("\n\n") else "|"
         return self.represent_scalar("tag:yaml.org,2002:str", data, style=style)
 
-    def mapping(self, data: Mapping[str, Any]) -> Any:
-        short = data is not self.root and _fits_a_line([*data, *data.values()])
+    def mapping(self, data: Mapping[str, Any]) -> yaml.Node:
+        short = _fits_a_line([*data, *data.values()])
         return self.represent_mapping("tag:yaml.org,2002:map", data, flow_style=short)
 
-    def sequence(self, data: Any) -> Any:
+    def sequence(self, data: Any) -> yaml.Node:
         return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=_fits_a_line(data))
 
-    def represent(self, data: Any) -> None:
-        self.root = data
-        super().represent(data)
+    def serialize(self, node: Any) -> None:
+        node.flow_style = False
+        super().serialize(node)
 
 
 def _fits_a_line(values: Any) -> bool:
@@ -301,19 +302,12 @@ def _fits_a_line(values: Any) -> bool:
     return sum(len(str(value)) + 2 for value in values) <= 80
 
 
-_Representer.add_representer(str, _Representer.text)
-_Representer.add_representer(dict, _Representer.mapping)
-_Representer.add_representer(list, _Representer.sequence)
-_Representer.add_representer(tuple, _Representer.sequence)
+_Writer.add_representer(str, _Writer.text)
+_Writer.add_representer(dict, _Writer.mapping)
+_Writer.add_representer(list, _Writer.sequence)
+_Writer.add_representer(tuple, _Writer.sequence)
 
 
 def dump(data: Any) -> str:
     """Plain data as YAML that `read` gives back unchanged, with keys in the order given."""
-    yaml = YAML(typ="safe", pure=True)
-    yaml.Representer = _Representer
-    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-    yaml.width = MAX_BYTES
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    out = io.StringIO()
-    yaml.dump(data, out)
-    return out.getvalue()
+    return yaml.dump(data, Dumper=_Writer, sort_keys=False, allow_unicode=True, width=MAX_BYTES)

@@ -18,6 +18,13 @@ def test_editors_encodings_and_line_ends_read_alike(encoding, newline):
     assert (file.data, file.line(["b", 0])) == ({"a": "Zoë\n", "b": ["x"]}, 4)
 
 
+def test_what_yaml_1_2_allows_inside_braces_is_read():
+    text = "%YAML 1.2\n---\na: {text: How are you?, at: 10:30, url: https://example.org/a}\n"
+    assert yamlfile.read(text).data == {
+        "a": {"text": "How are you?", "at": "10:30", "url": "https://example.org/a"}
+    }
+
+
 def test_aliases_and_merges_repeat_what_they_name():
     data = yamlfile.read("a: &x {p: 1, q: 2}\nb: *x\nc: {q: 3, <<: *x}\nd: {<<: *x, p: 4}\n").data
     assert (data["b"], data["c"], data["d"]) == ({"p": 1, "q": 2}, {"p": 1, "q": 3}, {"p": 4, "q": 2})
@@ -32,7 +39,8 @@ DOUBLING = "a0: &a0 [[], []]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n
         (DOUBLING, "more than 400,000 values"),
         (f"a: &a {'x' * 10_000}\nb: [{'*a, ' * 500}]", "more than 4,000,000 characters"),
         ("a: &a [*a]", "names nothing that is complete"),
-        ("[" * 5000, "nested more than 40"),
+        ("[" * 50 + "]" * 50, "nested more than 40"),
+        ("[" * 500_000, "nest"),
         ("#" * 4_000_001, "limit of 4 MB"),
         ("a: 1\nb: 2\na: 3", "line 3: 'a' was already given on line 1"),
         ("a: !!python/object:dict {}", "tags are not supported"),
@@ -43,7 +51,7 @@ DOUBLING = "a0: &a0 [[], []]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n
         ('a: "\\UFFFFFFFF"', "not valid YAML"),
         ("a: b\nc: Zoë".encode("cp1252"), r"not UTF-8 text \(line 2\)"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_bad_file_is_refused_with_its_cause(content, cause):
     with pytest.raises(Refusal, match=cause):
