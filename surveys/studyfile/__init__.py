@@ -1,0 +1,1 @@
+"""The study file: one YAML document that holds a study's design. Each module handles one section."""
