@@ -1,9 +1,17 @@
+from typing import Any
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from cohorts.errors import Refusal
 from cohorts.models import Study
 from cohorts.models.studies import validate_slug
+from instruments.engine import Definition
+
+# Parsed definitions of frozen versions, by hash. Two threads at worst parse the same one twice.
+_definitions: dict[str, Definition] = {}
+_KEPT_DEFINITIONS = 200
 
 
 class Instrument(models.Model):
@@ -26,8 +34,23 @@ class Instrument(models.Model):
     def __str__(self) -> str:
         return self.title
 
+    def draft(self) -> "InstrumentVersion | None":
+        return self.versions.filter(status=InstrumentVersion.Status.DRAFT).first()
+
+
+class VersionQuerySet(models.QuerySet["InstrumentVersion"]):
+    def usable(self) -> "VersionQuerySet":
+        """The versions that a wave can be given."""
+        return self.filter(status__in=["pilot", "published"])
+
+    def available_to(self, study: Study | int | None) -> "VersionQuerySet":
+        """The study's own and the library's."""
+        return self.filter(Q(instrument__study=study) | Q(instrument__study=None))
+
 
 class InstrumentVersion(models.Model):
+    """One wording of an instrument. Once it is no longer a draft, only its status moves."""
+
     class Status(models.TextChoices):
         DRAFT = "draft", "Draft"
         PILOT = "pilot", "Pilot"
@@ -44,10 +67,80 @@ class InstrumentVersion(models.Model):
     sha256 = models.CharField(max_length=64, blank=True)
     series = models.PositiveIntegerField(default=1)  # versions whose scores are comparable share a series
     created_at = models.DateTimeField(default=timezone.now)
-    published_at = models.DateTimeField(null=True, blank=True)
+    published_at = models.DateTimeField(null=True, blank=True)  # None for a pilot
+
+    objects = VersionQuerySet.as_manager()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["instrument", "number"], name="version_number_once")]
+        constraints = [
+            models.UniqueConstraint(fields=["instrument", "number"], name="version_number_once"),
+            models.UniqueConstraint(
+                fields=["instrument"], condition=Q(status="draft"), name="one_draft_at_a_time"
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"{self.instrument.slug}@{self.number}"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        definition = Definition.from_document(self.document)
+        self.document, self.sha256 = definition.document(), definition.sha256
+        stored = self._frozen_row()
+        if stored and not self._may_follow(stored):
+            raise Refusal(
+                f"{stored} is no longer a draft, so it cannot be changed. Edit a new draft instead."
+            )
+        super().save(*args, **kwargs)
+
+    def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        if self._frozen_row():
+            raise Refusal(f"{self} is no longer a draft, so it cannot be deleted. It can be retired.")
+        return super().delete(*args, **kwargs)
+
+    @property
+    def is_draft(self) -> bool:
+        return self.status == self.Status.DRAFT
+
+    @property
+    def is_pilot(self) -> bool:
+        return self.status == self.Status.PILOT
+
+    @property
+    def definition(self) -> Definition:
+        """Parsed once per process if the version is frozen, and at every access if it is a draft."""
+        if self.is_draft:
+            return Definition.from_document(self.document)
+        definition = _definitions.get(self.sha256)
+        if definition is None:
+            if len(_definitions) >= _KEPT_DEFINITIONS:
+                _definitions.clear()
+            definition = Definition.from_document(self.document)
+            _definitions[definition.sha256] = definition
+        return definition
+
+    def comparable_versions(self) -> VersionQuerySet:
+        """This version, and those whose scores its publishers declared comparable with it."""
+        return InstrumentVersion.objects.filter(instrument_id=self.instrument_id, series=self.series)
+
+    def last_published(self) -> "InstrumentVersion | None":
+        """The newest earlier version that was ever published."""
+        earlier = self.instrument.versions.filter(number__lt=self.number, published_at__isnull=False)
+        return earlier.order_by("number").last()
+
+    def predecessor(self) -> "InstrumentVersion | None":
+        """What to show differences from: the last published version, or else the last pilot."""
+        earlier = self.instrument.versions.filter(number__lt=self.number)
+        return self.last_published() or earlier.order_by("number").last()
+
+    def _frozen_row(self) -> "InstrumentVersion | None":
+        frozen = InstrumentVersion.objects.exclude(status=self.Status.DRAFT).defer("document")
+        return frozen.filter(pk=self.pk).first() if self.pk else None
+
+    def _may_follow(self, stored: "InstrumentVersion") -> bool:
+        """The same rule as the trigger in `instruments.startup.library`."""
+        fixed = ["instrument_id", "number", "sha256", "created_at"]
+        if not (stored.is_pilot and self.status == self.Status.PUBLISHED):
+            fixed += ["series", "published_at"]
+        in_use = self.Status.PUBLISHED if self.published_at else self.Status.PILOT
+        same = all(getattr(self, name) == getattr(stored, name) for name in fixed)
+        return same and self.status in (stored.status, in_use, self.Status.RETIRED)
