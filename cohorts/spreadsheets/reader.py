@@ -1,6 +1,9 @@
 """From a file of any kind to a table."""
 
+import csv
+import io
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Set
 from pathlib import Path
@@ -12,7 +15,7 @@ from cohorts.spreadsheets.cells import Grid, header_key, quote, some
 from cohorts.spreadsheets.delimited import read_delimited
 from cohorts.spreadsheets.options import ASK_HEADER, ASK_SEPARATOR, ASK_SHEET, ReadOptions
 from cohorts.spreadsheets.table import Fault, Table
-from cohorts.spreadsheets.workbooks import XLS_START, ZIP_START, read_workbook
+from cohorts.spreadsheets.workbooks import XLS_START, ZIP_START, mentions, read_workbook
 
 Source = str | os.PathLike[str] | bytes | IO[bytes]
 
@@ -45,6 +48,30 @@ def read_table(
     if not collect_faults:
         table.check()
     return table
+
+
+def without_tracking(data: bytes, options: ReadOptions) -> bytes:
+    """A file fit to keep for a while: a Qualtrics export becomes CSV without IP addresses and coordinates."""
+    if data.startswith((ZIP_START, XLS_START)):
+        if not mentions(data, "IPAddress"):
+            return data
+        grid = _choose_sheet(read_workbook(data, options.sheet), qualtrics.TRACKING_COLUMNS, options)
+    elif re.search(rb"ip ?address|locationlatitude", data[:200_000].replace(b"\0", b"").lower()):
+        grid = read_delimited(data, options)
+    else:
+        return data
+    start, heading = qualtrics.find_heading(grid.rows) or (0, None)
+    if heading is None:
+        return data
+    hidden = {at for at, name in enumerate(heading.names) if header_key(name) in qualtrics.TRACKING_COLUMNS}
+    text = io.StringIO()
+    writer, last = csv.writer(text, delimiter=grid.separator or ","), 0
+    for index, (number, row) in enumerate(zip(grid.row_numbers, grid.rows, strict=True)):
+        blanked = hidden if index >= start + heading.height else ()
+        writer.writerows([[]] * (number - last - 1))  # rows keep their numbers
+        writer.writerow("" if at in blanked else cell for at, cell in enumerate(row))
+        last = number
+    return text.getvalue().encode("utf-8-sig")
 
 
 def read_bytes(source: Source) -> bytes:

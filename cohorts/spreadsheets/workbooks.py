@@ -10,6 +10,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import date, datetime, time
 from typing import Any
 
@@ -23,6 +24,7 @@ from cohorts.spreadsheets.options import ASK_SHEET
 ZIP_START = b"PK\x03\x04"
 XLS_START = b"\xd0\xcf\x11\xe0"
 
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OverflowError, ValueError)
 _DAMAGED = "The workbook cannot be opened: it is damaged, cut short or locked with a password. Save it again."
 
 _XLSX_PLACE = re.compile(rb'<(?:\w+:)?c\b[^>]*? r="([A-Z]+)(\d+)"[^>/]*>')
@@ -39,6 +41,15 @@ _ODS_SHOWN_AS_TEXT = re.compile(
 def read_workbook(data: bytes, sheet: str) -> Iterator[Grid]:
     """The chosen sheet, or else each visible one."""
     return _read_xls(data, sheet) if data.startswith(XLS_START) else _read_zipped(data, sheet)
+
+
+def mentions(data: bytes, word: str) -> bool:
+    """Whether a word is among the first text of a workbook, without reading its sheets."""
+    if data.startswith(XLS_START):
+        return word.encode() in data or word.encode("utf-16-le") in data
+    with suppress(*_DAMAGE), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return any(word.encode() in archive.open(name).read(200_000) for name in archive.namelist()[:200])
+    return False
 
 
 def _choose(names: list[str], visible: list[str], wanted: str) -> list[str]:
@@ -61,7 +72,7 @@ def _read_zipped(data: bytes, wanted: str) -> Iterator[Grid]:
             sheet = book.get_sheet_by_name(name)
             limits.check_shape(sheet.height, sheet.width)
             yield _grid(name, sheet.to_python(skip_empty_area=False))
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OverflowError):
+    except _DAMAGE:
         raise Refusal(_DAMAGED) from None
 
 

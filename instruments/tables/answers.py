@@ -57,6 +57,7 @@ def read_answers(
     """One for each row. Faults and doubts about the coding are recorded in the table."""
     _check_items(table, definition, columns)
     ranges = _source_ranges(table, definition, columns, coding)
+    coding = replace(coding, choices=coding.choices or _style_of_file(table, definition, columns))
     rows = [AnswerRow() for _ in table.rows]
     for item in definition.items:
         if item.key in columns.ticks:
@@ -132,6 +133,21 @@ def _source_ranges(
                 f"The range does not fit the options of {some(others)}, which keep their codes."
             )
     return ranges
+
+
+def _style_of_file(table: Table, definition: Definition, columns: ItemColumns) -> str:
+    """Codes or text, if the columns that can tell agree. One whose options are "1" and "2" cannot."""
+    styles = set()
+    for key, column in columns.whole.items():
+        item = definition.items_by_key[key]
+        if item.options and item.type != "multiple":
+            texts, codes = _option_texts(item), _source_codes(item, None, False)
+            for text in set(table.cells(column)):
+                if _loose(text) in texts and not readings(text) and plain(text) not in codes:
+                    styles.add("text")
+                elif readings(text) and not any(readings(label) for label in texts):
+                    styles.add("codes")
+    return styles.pop() if len(styles) == 1 else ""
 
 
 def _reader(table: Table, column: int, item: FlatItem, coding: Coding, ends: Range | None) -> Reader:

@@ -36,11 +36,15 @@ def question_range(
                 groups[(item.type, *sorted(positions))].append(item)
     trusted = coding.confirmed or is_own_export(table)
     for (kind, *positions), items in groups.items():
-        texts = {text for item in items for text in set(table.cells(columns.whole[item.key]))}
-        texts -= coding.missing | {o.label for item in items for o in item.options if o.label != str(o.code)}
+        texts = {
+            text
+            for item in items
+            for text in set(table.cells(columns.whole[item.key])) - coding.missing
+            if coding.choices == "codes" or text not in {option.label for option in item.options}
+        }
         values = {min(found.values()) for text in texts if (found := readings(text))}
         values -= {value for code in coding.missing for value in readings(code).values()}
-        if values and coding.choices != "text":
+        if values and (kind == "scale" or coding.choices != "text"):
             _judge_range(table, some(item.key for item in items), kind, positions, values, trusted)
 
 

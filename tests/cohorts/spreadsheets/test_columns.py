@@ -56,8 +56,11 @@ def test_every_cell_that_is_no_number_is_listed():
         "31-Jan-26",
         "January 31st, 2026",
         "46053",
-    ]
-    + ["Sat, 31 Jan 2026", "31. Januar 2026", "2026-01-31 00:00:00", "2026-01-31T23:30:00-05:00"],
+        "Sat, 31 Jan 2026",
+        "31. Januar 2026",
+        "2026-01-31 00:00:00",
+        "2026-01-31T23:30:00-05:00",
+    ],
 )
 def test_usual_spellings_of_a_date_are_read(text):
     assert column(text).dates(0) == [date(2026, 1, 31)]

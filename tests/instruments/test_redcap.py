@@ -1,0 +1,178 @@
+import csv
+import io
+
+import pytest
+
+from cohorts.errors import Refusal
+from instruments.engine import find_faults, score_values
+from instruments.redcap import read_dictionary
+from tests.support.needs import shared_file
+
+HEADERS = {
+    "name": "Variable / Field Name",
+    "form": "Form Name",
+    "section": "Section Header",
+    "type": "Field Type",
+    "label": "Field Label",
+    "choices": "Choices, Calculations, OR Slider Labels",
+    "check": "Text Validation Type OR Show Slider Number",
+    "min": "Text Validation Min",
+    "max": "Text Validation Max",
+    "identifier": "Identifier?",
+    "logic": "Branching Logic (Show field only if...)",
+    "required": "Required Field?",
+    "matrix": "Matrix Group Name",
+    "annotation": "Field Annotation",
+}
+EARLIER = [
+    {"name": "n", "check": "integer"},
+    {"name": "sex", "type": "radio", "choices": "0, F | 1, M"},
+    {"name": "days", "type": "checkbox", "choices": "1, Mon | -3, Never"},
+]
+
+
+def convert(*fields):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, HEADERS)
+    writer.writerow(HEADERS)
+    writer.writerows(
+        {"form": "intake", "type": "text", "label": "?"} | row for row in [{"name": "record_id"}, *fields]
+    )
+    return read_dictionary(text.getvalue().encode())
+
+
+def item(**field):
+    return convert({"name": "x"} | field).definitions[0].items[0]
+
+
+@pytest.mark.parametrize("name", ["longitudinal", "problematic", "survey"])
+def test_a_sample_gives_one_publishable_draft_per_form_and_accounts_for_every_field(name):
+    path = shared_file(f"samples/redcap_{name}_dictionary.csv")
+    rows = list(csv.reader(path.read_text(encoding="utf-8-sig").splitlines()))[1:]
+    conversion = read_dictionary(path)
+    assert [d.slug for d in conversion.definitions] == list(dict.fromkeys(row[1] for row in rows))
+    carried = [item.key for definition in conversion.definitions for item in definition.items]
+    assert sorted(carried + [field for field, _ in conversion.skipped]) == sorted(row[0] for row in rows)
+    assert not any(find_faults(definition) for definition in conversion.definitions)
+
+
+def test_an_unflagged_date_of_birth_is_classed_as_an_identifier_with_a_notice():
+    conversion = read_dictionary(shared_file("samples/redcap_survey_dictionary.csv"))
+    assert conversion.definitions[0].items_by_key["dob"].privacy == "identifier"
+    assert any(notice.startswith("dob:") for notice in conversion.notices)
+
+
+def test_choices_split_on_the_bar_and_then_on_the_first_comma():
+    found = item(type="radio", choices="1, a, b| 2,c|-3, d").options
+    assert [(option.code, option.label) for option in found] == [(1, "a, b"), (2, "c"), (-3, "d")]
+
+
+def test_html_is_removed_but_signs_are_shown_as_typed():
+    found = item(
+        type="dropdown", label="<b>How</b> many&nbsp;<i>now</i>?", choices="w, Женщина | 1, <5 | 2, >5"
+    )
+    assert (found.text, [option.label for option in found.options]) == (
+        "How many now?",
+        ["Женщина", "<5", ">5"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("field", "expected"),
+    [
+        ({"check": "integer", "min": "0", "required": "y"}, {"type": "integer", "min": 0, "required": True}),
+        (
+            {"check": "number_1dp_comma_decimal", "max": "2,5"},
+            {"type": "decimal", "max": 2.5, "required": False},
+        ),
+        ({"check": "date_dmy", "max": "today"}, {"type": "date", "latest": None}),
+        ({"type": "notes", "identifier": "y"}, {"type": "long_text", "privacy": "identifier"}),
+        ({"type": "slider", "choices": "Sad | | Glad"}, {"range": (0, 100), "low": "Sad", "high": "Glad"}),
+        ({"type": "slider", "min": "1", "max": "7"}, {"type": "scale", "range": (1, 7)}),
+        ({"type": "yesno"}, {"type": "single", "range": (0, 1)}),
+        ({"name": "wave"}, {"key": "item_wave"}),
+        ({"name": "a" * 70}, {"key": "a" * 70}),
+    ],
+)
+def test_types_validation_and_flags_are_carried_over(field, expected):
+    found = item(**field)
+    assert {name: getattr(found, name) for name in expected} == expected
+
+
+def test_rows_of_one_group_become_a_matrix():
+    row = {"type": "radio", "choices": "0, No | 1, Yes", "matrix": "mood"}
+    [matrix] = (
+        convert(row | {"name": "a", "section": "Were you"}, row | {"name": "b"})
+        .definitions[0]
+        .written_items()
+    )
+    assert (matrix.type, matrix.text, [row.key for row in matrix.rows]) == ("matrix", "Were you", ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("logic", "shown", "hidden"),
+    [
+        ('[sex] = "0"', {"sex": 0}, {}),
+        ("[sex]<>1", {}, {"sex": 1}),
+        ("[n] = ''", {}, {"n": 0}),
+        ("[n] != ''", {"n": 0}, {}),
+        ("5 <= [n]", {"n": 5}, {"n": 4}),
+        ("[days(-3)] = '1'", {"days": [-3]}, {"days": [1]}),
+        ("[days(1)] = '0'", {}, {"days": [1]}),
+        ("[n] > '9' OR [sex] = 1 and\n[n] < 2", {"n": 10, "sex": 0}, {"n": 1, "sex": 0}),
+        ("([n] > 9 or [sex] = 1) and [n] < 2", {"n": 1, "sex": 1}, {"n": 10, "sex": 0}),
+    ],
+)
+def test_a_condition_means_what_it_meant_in_redcap(logic, shown, hidden):
+    condition = convert(*EARLIER, {"name": "x", "logic": logic}).definitions[0].items_by_key["x"].show_if
+    assert (condition.holds(shown, {}), condition.holds(hidden, {})) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("logic", "reason"),
+    [
+        ("datediff([n], 'today', 'y') > 18", "datediff()"),
+        ("[baseline_arm_1][sex] = 1", "another event"),
+        ("[elsewhere] = 1", "not an item of this form"),
+        ("[later] = 'a'", "does not come before it"),
+        ("[sex] = 7", "cannot have"),
+        ("[n] + 1 > 2", "uses +"),
+        ("([n] = 1", "not closed"),
+        ("(" * 500, "too deeply"),
+    ],
+)
+def test_a_condition_that_cannot_be_carried_is_listed_and_its_item_becomes_optional(logic, reason):
+    conversion = convert(*EARLIER, {"name": "x", "logic": logic, "required": "y"}, {"name": "later"})
+    found = conversion.definitions[0].items_by_key["x"]
+    assert (found.show_if, found.required) == (None, False)
+    assert reason in dict(conversion.skipped)["x"]
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        {"type": "file"},
+        {"type": "sql"},
+        {"type": "calc", "choices": "[a]*2"},
+        {"type": "radio"},
+        {"type": "dial"},
+    ],
+)
+def test_a_field_with_no_counterpart_is_listed_with_its_reason(field):
+    conversion = convert({"name": "a"}, {"name": "x"} | field)
+    assert list(conversion.definitions[0].items_by_key) == ["a"]
+    assert dict(conversion.skipped)["x"]
+
+
+def test_plain_sums_become_scores_that_treat_blanks_as_redcap_does():
+    sums = [{"name": "s", "choices": "sum([n], [sex])"}, {"name": "p", "choices": "[n] + [sex]"}]
+    [definition] = convert(*EARLIER, *(field | {"type": "calc"} for field in sums)).definitions
+    assert score_values(definition, {"n": 4, "sex": 1}) == {"s": 5, "p": 5}
+    assert score_values(definition, {"n": 4}) == {"s": 4, "p": None}
+
+
+def test_a_repeated_field_name_or_another_kind_of_table_is_refused():
+    with pytest.raises(Refusal, match="x is also in row 3"):
+        convert({"name": "x"}, {"name": "x"})
+    with pytest.raises(Refusal, match="not a REDCap data dictionary"):
+        read_dictionary(b"id,age\n1,30\n")
