@@ -41,6 +41,8 @@ class Response(models.Model):
     answers = models.JSONField(default=dict)
     missing = models.JSONField(default=dict)
     scores = models.JSONField(default=dict)
+    comments = models.JSONField(default=dict)  # by item key, in a pilot
+    screens_passed = models.PositiveSmallIntegerField(default=0)  # the number of the furthest one
     seed = models.PositiveIntegerField(default=0)
     order = models.JSONField(default=dict)  # as shown, where the instrument shuffles
     language = models.CharField(max_length=20, blank=True)

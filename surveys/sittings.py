@@ -1,0 +1,126 @@
+"""Where a person stands in one assignment: what they may still answer, and what comes next."""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import StrEnum
+
+from django.db import transaction
+from django.utils import timezone
+
+from cohorts.consent import consent_in_force
+from cohorts.models import Participant, Study
+from instruments.engine import Screen, Walk, walk
+from instruments.models import InstrumentVersion
+from surveys.models import Assignment, Response, WaveInstrument
+
+
+class Obstacle(StrEnum):
+    LEFT = "left"  # they declined or withdrew
+    ENDED = "ended"
+    PAUSED = "paused"
+    EARLY = "early"
+    LATE = "late"
+    CONSENT = "consent"
+
+
+def study_obstacle(participant: Participant) -> Obstacle | None:
+    """What stops this person from answering anything. A preview may try a study that is not yet active."""
+    if participant.status != Participant.Status.ACTIVE:
+        return Obstacle.LEFT
+    if participant.study.status == Study.Status.CLOSED:
+        return Obstacle.ENDED
+    if not (participant.study.is_active or participant.is_preview):
+        return Obstacle.PAUSED
+    return None
+
+
+def obstacle(assignment: Assignment) -> Obstacle | None:
+    now = timezone.now()
+    if found := study_obstacle(assignment.participant):
+        return found
+    if now < assignment.opens_at:
+        return Obstacle.EARLY
+    if now >= assignment.closes_at:
+        return Obstacle.LATE
+    return None if consent_in_force(assignment.participant) else Obstacle.CONSENT
+
+
+def new_response(assignment: Assignment, version: InstrumentVersion, block: int = 0) -> Response:
+    """Not yet saved. Its seed follows from whose it is, so that a page can be shown before anything is stored."""
+    participant = assignment.participant
+    whose = (
+        f"{participant.seed}/{assignment.wave.key}/{assignment.occurrence}/{version.instrument.slug}/{block}"
+    )
+    return Response(
+        study_id=participant.study_id,
+        participant=participant,
+        assignment=assignment,
+        instrument=version.instrument,
+        version=version,
+        block=block,
+        seed=zlib.crc32(whose.encode()) >> 1,
+    )
+
+
+def walk_of(response: Response, language: str = "") -> Walk:
+    definition = response.version.definition
+    return walk(
+        definition.translated(language) if language else definition,
+        response.answers,
+        response.missing,
+        attributes=response.participant.attributes,
+        seed=response.seed,
+    )
+
+
+def resume_at(response: Response, way: Walk) -> Screen | None:
+    """The first screen that they have not passed, or that lacks an answer, or else the last."""
+    waiting = [*way.unfinished[:1], way.after(response.screens_passed)]
+    return min(
+        filter(None, waiting), key=lambda screen: screen.number, default=next(reversed(way.screens), None)
+    )
+
+
+@dataclass
+class Sitting:
+    assignment: Assignment
+    versions: list[InstrumentVersion]  # the wave's, in order
+    responses: list[Response]
+
+    @classmethod
+    def load(cls, participant: Participant, assignment_id: int) -> "Sitting":
+        """Raises Assignment.DoesNotExist for an assignment that is not theirs."""
+        assignment = participant.assignments.select_related("wave").get(pk=assignment_id)
+        uses = WaveInstrument.objects.filter(wave=assignment.wave).select_related("version__instrument")
+        responses = list(assignment.responses.select_related("version__instrument").order_by("pk"))
+        for response in responses:
+            response.participant = participant
+        return cls(assignment, [use.version for use in uses], responses)
+
+    @classmethod
+    @contextmanager
+    def locked(cls, participant: Participant, assignment_id: int) -> Iterator["Sitting"]:
+        """A transaction in which a second tab, a withdrawal or an erasure must wait for this person's row."""
+        with transaction.atomic():
+            rows = Participant.objects.select_related("study", "consent")
+            yield cls.load(
+                rows.select_for_update(of=["self"], no_key=True).get(pk=participant.pk), assignment_id
+            )
+
+    def begun(self, slug: str, block: int = 0) -> Response | None:
+        mine = (one for one in self.responses if one.version.instrument.slug == slug and one.block == block)
+        return next(mine, None)
+
+    def response(self, slug: str, block: int = 0) -> Response | None:
+        """The stored response, or a new one. An experiment begins its own, after each block's task."""
+        if (begun := self.begun(slug, block)) or block or self.assignment.wave.design:
+            return begun
+        versions = [version for version in self.versions if version.instrument.slug == slug]
+        return new_response(self.assignment, versions[0]) if versions else None
+
+    def waiting(self) -> list[Response]:
+        """The wave's instruments that are not yet submitted."""
+        responses = [self.response(version.instrument.slug) for version in self.versions]
+        return [response for response in responses if response and not response.submitted_at]
