@@ -1,5 +1,5 @@
 """The routes that analysts' tools use."""
 
-from django.urls import URLPattern, URLResolver
+from django.urls import include, path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+urlpatterns = [path("api/", include("reports.api.urls"))]

@@ -1,0 +1,130 @@
+"""The filters of the lists. A name that the study does not have is an error, not an empty list."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django_filters import rest_framework as filters
+from django_filters.fields import IsoDateTimeField
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema_field
+from rest_framework.exceptions import NotFound
+
+from cohorts.models import Participant, Study
+from cohorts.spreadsheets.cells import quote, some
+from reports.api.coded import instruments_of
+
+MAX_NUMBER = 1_000_000
+
+
+def not_found(kind: str, name: str, known: Any = ()) -> NotFound:
+    return NotFound(
+        f"This study has no {kind} {quote(name)}." + (f" It has: {some(known)}." if known else "")
+    )
+
+
+@extend_schema_field({"type": "string", "minLength": 1})
+class NameFilter(filters.CharFilter):
+    def __init__(self, kind: str, field_name: str, help_text: str) -> None:
+        super().__init__(field_name=field_name, help_text=help_text)
+        self.kind = kind
+
+    def filter(self, qs: QuerySet[Any], value: str) -> QuerySet[Any]:
+        if not value:
+            return qs
+        study: Study = self.parent.request.auth.study
+        if self.kind == "participant":
+            if not study.participants.filter(code=value, is_preview=False).exists():
+                raise not_found(self.kind, value)
+            return qs.filter(**{self.field_name: value})
+        if self.kind == "instrument":
+            keys = {slug: instrument.pk for slug, instrument in instruments_of(study).items()}
+        elif self.kind == "wave":
+            keys = dict(study.waves.values_list("key", "pk"))
+        else:
+            keys = dict(study.cohorts.values_list("slug", "pk"))
+        if value not in keys:
+            raise not_found(self.kind, value, keys)
+        return qs.filter(**{self.field_name: keys[value]})
+
+
+@extend_schema_field({"type": "integer", "minimum": 1, "maximum": MAX_NUMBER})
+class CountFilter(filters.Filter):
+    field_class = forms.IntegerField
+
+    def __init__(self, field_name: str, help_text: str) -> None:
+        super().__init__(field_name=field_name, help_text=help_text, min_value=1, max_value=MAX_NUMBER)
+
+
+@extend_schema_field(OpenApiTypes.BOOL)
+class UnsetFilter(filters.TypedChoiceFilter):
+    """`true` keeps the rows in which the field is set. The stock filter ignores a value that it cannot read."""
+
+    def __init__(self, field_name: str, help_text: str) -> None:
+        choices = [(word, word) for word in ("true", "false", "True", "False", "TRUE", "FALSE")]
+        super().__init__(field_name=field_name, help_text=help_text, choices=choices)
+
+    def filter(self, qs: QuerySet[Any], value: str) -> QuerySet[Any]:
+        return qs.filter(**{f"{self.field_name}__isnull": value.lower() == "false"}) if value else qs
+
+
+class _TimeField(IsoDateTimeField):
+    default_error_messages = {"invalid": "Give a time such as 2027-01-31T09:00:00Z. In an address, + is %2B."}
+
+    def clean(self, value: Any) -> datetime | None:
+        moment: datetime | None = super().clean(value)
+        # At the very ends of the calendar, a time may have no equivalent in UTC.
+        return moment and min(max(moment, datetime(2, 1, 1, tzinfo=UTC)), datetime(9998, 1, 1, tzinfo=UTC))
+
+
+@extend_schema_field(OpenApiTypes.DATETIME)
+class TimeFilter(filters.IsoDateTimeFilter):
+    field_class = _TimeField
+
+
+_SINCE = "Only what changed at or after this time. Give the `as_of` of your last fetch."
+
+
+class _ByPersonAndWave(filters.FilterSet):
+    participant = NameFilter("participant", "participant__code", "A participant's code.")
+    cohort = NameFilter("cohort", "participant__cohort", "A cohort's short name.")
+
+
+class ResponseFilters(_ByPersonAndWave):
+    instrument = NameFilter("instrument", "instrument", "An instrument's short name, such as `dli`.")
+    instrument_version = CountFilter("version__number", "A version's number.")
+    wave = NameFilter("wave", "assignment__wave", "A wave's key.")
+    occurrence = CountFilter("assignment__occurrence", "Counted from 1.")
+    excluded = UnsetFilter("excluded_at", "Whether the team excluded it from statistics.")
+    submitted_from = TimeFilter("submitted_at", "gte", help_text="Submitted at or after this time.")
+    submitted_before = TimeFilter("submitted_at", "lt", help_text="Submitted before this time.")
+    changed_since = TimeFilter(method="changed", help_text=_SINCE)
+
+    def changed(self, rows: QuerySet[Any], name: str, since: datetime) -> QuerySet[Any]:
+        """A response shows its participant's cohort, so a change to the person is a change to it."""
+        return rows.filter(Q(updated_at__gte=since) | Q(participant__updated_at__gte=since))
+
+
+class AssignmentFilters(_ByPersonAndWave):
+    wave = NameFilter("wave", "wave", "A wave's key.")
+    occurrence = CountFilter("occurrence", "Counted from 1.")
+    completed = UnsetFilter("completed_at", "Whether the participant finished it.")
+
+
+class ErasureFilters(filters.FilterSet):
+    changed_since = TimeFilter("updated_at", "gte", help_text=_SINCE)
+
+
+class ParticipantFilters(ErasureFilters):
+    cohort = NameFilter("cohort", "cohort", "A cohort's short name.")
+    status = filters.ChoiceFilter(
+        choices=[choice for choice in Participant.Status.choices if choice[0] != Participant.Status.ERASED]
+    )
+
+
+class NormSetFilters(filters.FilterSet):
+    instrument = NameFilter("instrument", "version__instrument", "An instrument's short name.")
+    score = filters.CharFilter(help_text="A score's key.", min_length=1)
+    group = filters.CharFilter(help_text="`all` for everyone.", min_length=1)
+    changed_since = TimeFilter("computed_at", "gte", help_text=_SINCE)

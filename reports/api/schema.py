@@ -1,0 +1,51 @@
+"""What the OpenAPI description says beyond each view's own fields: its errors and its scope."""
+
+from typing import Any
+
+from django.utils.text import camel_case_to_spaces
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.openapi import AutoSchema
+
+from reports.api.errors import BUSY, ErrorSerializer
+
+_ALWAYS = {
+    "400": "A parameter or field is not valid.",
+    "401": "The token is missing, unknown, expired or revoked.",
+    "403": "The caller may not do this.",
+    "404": "This token's study has nothing of that name.",
+    "429": "Too many requests this minute. Wait for `Retry-After` seconds.",
+    "503": BUSY,
+}
+_WITH_BODY = {
+    "409": "The study's rules or state refuse this. Nothing was changed.",
+    "413": "The body is too large.",
+    "415": "The body is not JSON.",
+}
+
+
+class BearerScheme(OpenApiAuthenticationExtension):
+    target_class = "reports.api.access.BearerToken"
+    name = "token"
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, Any]:
+        return {"type": "http", "scheme": "bearer", "description": "32 hex digits, for one study."}
+
+
+class TrueSchema(AutoSchema):
+    def get_operation_id(self) -> str:
+        return f"{self.method.lower()}_{camel_case_to_spaces(type(self.view).__name__).replace(' ', '_')}"
+
+    def get_description(self) -> str:
+        scopes = " or ".join(f"`{scope}`" for scope in getattr(self.view, "scopes", {}).get(self.method, ()))
+        return super().get_description() + (f"\n\nScope: {scopes}." if scopes else "")
+
+    def get_operation(self, *args: Any, **kwargs: Any) -> Any:
+        operation = super().get_operation(*args, **kwargs)
+        if operation:
+            content = {
+                "application/json": {"schema": self.resolve_serializer(ErrorSerializer, "response").ref}
+            }
+            errors = _ALWAYS | (_WITH_BODY if self.method == "POST" else {})
+            for status in sorted(errors.keys() - getattr(self.view, "never_answers", set())):
+                operation["responses"][status] = {"description": errors[status], "content": content}
+        return operation

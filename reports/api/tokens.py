@@ -1,0 +1,113 @@
+"""Making, checking, counting and revoking API tokens."""
+
+import secrets
+from collections.abc import Collection
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Case, F, When
+from django.utils import timezone
+
+from cohorts import audit
+from cohorts.access import Ability, may
+from cohorts.errors import Refusal
+from cohorts.models import Study, User
+from cohorts.tokens import hash_token
+from reports.models.tokens import ApiToken
+
+Scope = ApiToken.Scope
+MAX_DAYS = 3650
+
+# A token can do no more than its maker can, at the time of each request.
+NEEDS: dict[str, Ability] = {
+    Scope.READ: Ability.DATA,
+    Scope.ENROL: Ability.CONTACTS,
+    Scope.MEASURES: Ability.DESIGN,
+    Scope.RELEASE: Ability.MANAGE,
+}
+
+
+def scopes_open_to(user: User | None, study: Study) -> list[str]:
+    return [scope for scope, ability in NEEDS.items() if user is None or may(user, ability, study)]
+
+
+@transaction.atomic
+def create_token(
+    study: Study,
+    name: str,
+    scopes: Collection[str] = (Scope.READ,),
+    *,
+    days: int | None = None,
+    by: User | None = None,
+) -> tuple[ApiToken, str]:
+    """The stored token and its secret: 32 hex digits, which is also what REDCap's clients insist on."""
+    if beyond := sorted(set(scopes) - set(scopes_open_to(by, study))):
+        raise Refusal(f"The role of {by} in this study does not allow the scope {', '.join(beyond)}.")
+    if days is not None and not 1 <= days <= MAX_DAYS:
+        raise Refusal(f"A token lasts from 1 to {MAX_DAYS:,} days, or has no end.")
+    if not 1 <= len(name) <= 100:
+        raise Refusal("A token's name has 1 to 100 characters.")
+    secret = secrets.token_hex(16)
+    token = ApiToken.objects.create(
+        study=study,
+        name=name,
+        token_hash=hash_token(secret),
+        scopes=[str(scope) for scope in NEEDS if scope in scopes],
+        created_by=by,
+        expires_at=timezone.now() + timedelta(days=days) if days else None,
+    )
+    audit.record("token.created", study, by=by, subject=token, scopes=token.scopes)
+    return token, secret
+
+
+@transaction.atomic
+def revoke_token(token: ApiToken, *, by: audit.Actor = None) -> None:
+    if ApiToken.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        audit.record("token.revoked", token.study, by=by, subject=token)
+
+
+def why_dead(token: ApiToken) -> str:
+    """The end of the sentence "This token ...", or nothing while it works."""
+    if token.revoked_at:
+        return "was revoked"
+    if token.expires_at and token.expires_at <= timezone.now():
+        return "has expired"
+    if maker := token.created_by:
+        # A membership newer than the token means that they left and came back, which revives nothing.
+        stayed = maker.memberships.filter(study=token.study, created_at__lte=token.created_at)
+        if not (may(maker, Ability.VIEW, token.study) and (maker.is_superuser or stayed.exists())):
+            return "stopped when its maker left the team"
+    return ""
+
+
+def find_token(secret: str) -> ApiToken:
+    """The working token with this secret, in either letter case. Otherwise a Refusal says why not."""
+    tokens = ApiToken.objects.select_related("study", "created_by")
+    token = tokens.filter(token_hash=hash_token(secret.strip().lower())).first()
+    if reason := (why_dead(token) if token else "is not known here"):
+        raise Refusal(f"This token {reason}. Make one under API tokens in the admin.")
+    assert token is not None
+    return token
+
+
+def why_not_allowed(token: ApiToken, scope: str) -> str:
+    if scope not in token.scopes:
+        return f"This needs a token with the scope '{scope}'."
+    if token.created_by and not may(token.created_by, NEEDS[scope], token.study):
+        return f"The role of this token's maker no longer allows the scope '{scope}'."
+    return ""
+
+
+def count_request(token: ApiToken, per_minute: int) -> int:
+    """Count one request, and return 0. Past the limit, return the seconds until the next minute."""
+    now = timezone.now()
+    minute, second = divmod(int(now.timestamp()), 60)
+    below_limit = ApiToken.objects.filter(pk=token.pk).exclude(
+        counted_minute=minute, counted_requests__gte=per_minute
+    )
+    requests = Case(When(counted_minute=minute, then=F("counted_requests") + 1), default=1)
+    if not below_limit.update(counted_requests=requests, counted_minute=minute, last_used_at=now):
+        return 60 - second
+    if token.last_used_at is None or token.last_used_at.date() != now.date():
+        audit.record("token.used", token.study, by=token.created_by, subject=token)
+    return 0
