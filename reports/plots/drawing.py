@@ -24,7 +24,6 @@ INK, MUTED, RULE = "#1f2933", "#52606d", "#e1e5ea"
 MARKERS = "osD^vPX"
 DASHES = ("-", "--", "-.", ":")
 HATCHES = ("", "///", "...", "xxx", "\\\\\\", "---", "ooo")
-CONTENT_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
 
 _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,

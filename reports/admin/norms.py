@@ -1,0 +1,102 @@
+"""A study's norms, and computing them on demand."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django import forms
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponseBase
+from django.shortcuts import redirect
+
+from cohorts import jobs
+from cohorts.access import Ability, may
+from cohorts.admin_pages import study_page
+from cohorts.models import Study
+from instruments.models.norms import EVERYONE, FEWEST_PEOPLE, NormSet
+from reports import norms
+from reports.admin.findings import findings_page
+
+LONGEST_HISTORY = 400
+
+
+class ChoicesForm(forms.Form):
+    wave = forms.ChoiceField(label="Which response counts", required=False)
+    occurrence = forms.IntegerField(
+        min_value=1, max_value=10**6, required=False, help_text="To count only one occurrence of that wave."
+    )
+    attribute = forms.ChoiceField(label="Groups", required=False)
+
+    def __init__(self, study: Study, data: Any) -> None:
+        super().__init__(data, initial=asdict(norms.standing_choices(study)))
+        waves = [(wave.key, f"Their first in {wave.title}") for wave in study.waves.all()]
+        attributes = [(each.key, f"Everyone, by cohort and by {each}") for each in norms.groupable(study)]
+        self.fields["wave"].choices = [("", "Each person's first"), *waves]  # type: ignore[attr-defined]
+        self.fields["attribute"].choices = [("", "Everyone, and by cohort"), *attributes]  # type: ignore[attr-defined]
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("occurrence") and not self.cleaned_data.get("wave"):
+            self.add_error("occurrence", "An occurrence belongs to a wave. Choose the wave too.")
+
+
+@study_page("norms/", "norms", Ability.VIEW, menu="Norms", position=20)
+def norms_page(request: HttpRequest, study: Study) -> HttpResponseBase:
+    from reports.analyses.norms import norm_sections  # it imports the statistics stack
+
+    guarded = not may(request.user, Ability.DATA, study)
+    form = None if guarded else ChoicesForm(study, request.POST if request.method == "POST" else None)
+    if request.method == "POST":
+        if form is None:
+            raise PermissionDenied
+        if form.is_valid():
+            job = jobs.enqueue(norms.JOB, study, form.cleaned_data, by=request.user)
+            return redirect("admin:cohorts_job_change", job.pk)
+
+    run = norms.run_in_force(study)
+    sets = study.norm_sets.defer("table")
+    current = list(
+        sets.filter(run=run, group=EVERYONE).prefetch_related("version__instrument").order_by("pk")
+    )
+    shown = _chosen(request, study, current, guarded)
+    sections, others = [], []
+    if shown:
+        alike = sets.filter(version=shown.version_id, score=shown.score)
+        groups = list(alike.filter(run=shown.run_id).order_by("pk"))
+        past = alike.filter(group=shown.group, run__wave=shown.run.wave, run__occurrence=shown.run.occurrence)
+        history = list(past.filter(pk__lte=shown.pk).order_by("-pk")[:LONGEST_HISTORY])
+        sections = norm_sections(shown, groups, history[::-1], guarded=guarded)
+        others = [] if guarded else list(alike.order_by("-pk")[:LONGEST_HISTORY])
+    shortfalls = norms.shortfalls(run) if run else []
+    if guarded and shortfalls:
+        shortfalls = [f"A norm is published only for a group of {FEWEST_PEOPLE} people or more."]
+    return findings_page(
+        request,
+        study,
+        "admin/reports/norms.html",
+        "Norms",
+        sections,
+        run=run,
+        norm_set=shown,
+        others=others,
+        shortfalls=shortfalls,
+        form=form,
+        choices=[
+            (
+                f"{each.version.definition.scores_by_key[each.score].name} ({each.version})",
+                f"?set={each.pk}",
+                shown and (each.version_id, each.score) == (shown.version_id, shown.score),
+            )
+            for each in current
+        ],
+    )
+
+
+def _chosen(request: HttpRequest, study: Study, current: list[NormSet], guarded: bool) -> NormSet | None:
+    """A guarded reader opens only everyone's sets in force, since other sets may differ by one person."""
+    asked = request.GET.get("set")
+    if asked is None:
+        return next(iter(current), None)
+    allowed = study.norm_sets.filter(pk__in=[each.pk for each in current]) if guarded else study.norm_sets
+    shown = allowed.filter(pk=int(asked)).first() if asked.isdecimal() and len(asked) < 19 else None
+    if shown is None:
+        raise Http404
+    return shown

@@ -1,0 +1,1 @@
+"""How a study is going: counted by `progress` and `scores`, kept by `summary`, and set out by the rest."""

@@ -1,0 +1,100 @@
+"""What a study needs from the person who is looking at it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from django.urls import NoReverseMatch, reverse
+
+from cohorts.access import Ability, Visitor, may
+from cohorts.models import Study
+from reports.dashboard.records import Summary
+
+
+@dataclass(frozen=True)
+class Need:
+    """`url` is empty when the reader's role cannot act on it."""
+
+    title: str
+    detail: str
+    action: str
+    url: str
+    tone: str = ""
+    done: bool = False
+
+
+def first_steps(study: Study, summary: Summary, user: Visitor) -> list[Need]:
+    """The set-up checklist, until all of it is done."""
+
+    def link(ability: Ability, name: str) -> str:
+        return _list_url(name, study) if may(user, ability, study) else ""
+
+    steps = [
+        Need(
+            "Publish the consent text",
+            "People read and sign it before their first survey.",
+            "Write it",
+            link(Ability.DESIGN, "cohorts_consentversion"),
+            done=study.required_consent > 0,
+        ),
+        Need(
+            "Add a wave",
+            "A wave says what is asked, and when.",
+            "Add one",
+            link(Ability.DESIGN, "surveys_wave"),
+            done=bool(summary.waves),
+        ),
+        Need(
+            "Add people",
+            "Import a roster, add them one by one, or share a join link.",
+            "Add people",
+            link(Ability.CONTACTS, "cohorts_participant"),
+            done=summary.flow.invited > 0,
+        ),
+        Need(
+            "Make the study active",
+            "A draft sends no mail and takes no answers.",
+            "Open settings",
+            _settings_url(study, user),
+            done=study.status != Study.Status.DRAFT,
+        ),
+    ]
+    return [] if all(step.done for step in steps) else steps
+
+
+def needs(study: Study, summary: Summary, user: Visitor) -> Iterator[Need]:
+    """The most pressing first."""
+    if not may(user, Ability.PROGRESS, study):
+        return
+    if study.status == Study.Status.PAUSED:
+        detail = "It sends no mail and takes no answers."
+        yield Need("The study is paused", detail, "Open settings", _settings_url(study, user), "warning")
+    if summary.overdue:
+        yield Need(
+            f"{_counted(summary.overdue, 'person is', 'people are')} overdue",
+            "Over half of their window has gone by without an answer.",
+            "See who",
+            _list_url("surveys_assignment", study),
+            "warning",
+        )
+    if summary.quality.undecided and may(user, Ability.DATA, study):
+        yield Need(
+            f"{_counted(summary.quality.undecided, 'response is', 'responses are')} flagged",
+            "Speeding, straight-lining or a failed attention check. They count until the team says otherwise.",
+            "Review",
+            reverse("admin:quality", args=[study.slug]),
+        )
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"
+
+
+def _list_url(model: str, study: Study) -> str:
+    try:
+        return f"{reverse(f'admin:{model}_changelist')}?study={study.pk}"
+    except NoReverseMatch:
+        return ""
+
+
+def _settings_url(study: Study, user: Visitor) -> str:
+    return reverse("admin:cohorts_study_change", args=[study.pk]) if may(user, Ability.DESIGN, study) else ""

@@ -1,0 +1,196 @@
+"""The dashboard's tiles and charts, with small groups withheld from readers who may not see individuals."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from reports.dashboard.records import Flow, Occasion, ScoreSummary, Summary, Turnout
+from reports.plots.charts import PALETTE, Chart, Point, Series
+
+SMALLEST_GROUP = 5
+WITHHELD = "Groups under five people are withheld."
+
+Key = TypeVar("Key")
+
+
+def too_small(count: int) -> bool:
+    return 0 < count < SMALLEST_GROUP
+
+
+def withheld(sizes: Mapping[Key, int]) -> set[Key]:
+    """The parts of a whole to hide: the small ones, and more until subtraction gives no small group back."""
+    hidden: set[Key] = set()
+    for key in sorted((key for key in sizes if sizes[key]), key=sizes.__getitem__):
+        if too_small(sizes[key]) or too_small(sum(sizes[each] for each in hidden)):
+            hidden.add(key)
+    return hidden
+
+
+@dataclass(frozen=True)
+class Tile:
+    """`count` is None when it is withheld."""
+
+    label: str
+    count: int | None
+    detail: str
+
+
+def flow_tiles(flow: Flow, *, guarded: bool) -> list[Tile]:
+    counts = vars(flow)
+    hidden: set[str] = set()
+    if guarded:
+        hidden = withheld({name: counts[name] for name in ("active", "completed", "lapsed", "withdrawn")})
+        hidden |= withheld({name: counts[name] for name in ("consented", "undecided", "declined")})
+        if "consented" in hidden:  # its parts would add up to it
+            hidden |= {"active", "completed", "lapsed", "withdrawn"}
+        if too_small(flow.invited):
+            hidden = set(counts)
+
+    def tile(name: str, usual: str, **asides: str) -> Tile:
+        told = [
+            f"{counts[key]:,} {words}" for key, words in asides.items() if counts[key] and key not in hidden
+        ]
+        return Tile(name.capitalize(), None if name in hidden else counts[name], ", ".join(told) or usual)
+
+    return [
+        tile("invited", "everyone enrolled"),
+        tile("consented", "at some time", undecided="yet to decide", declined="declined"),
+        tile("active", "with surveys to come"),
+        tile("completed", "answered their last survey", lapsed="more missed their last survey"),
+        tile("withdrawn", "left the study"),
+    ]
+
+
+def progress_charts(summary: Summary, *, guarded: bool) -> dict[str, Chart]:
+    from reports.stats.intervals import share_interval
+
+    present = [pk for pk in summary.cohorts if any(pk in each.cohorts for each in summary.occasions)]
+    groups = {summary.cohorts[pk]: [pk] for pk in present}
+    if not 1 < len(groups) == len(present) <= len(PALETTE):
+        groups = {"Everyone": present}
+    completion, retention = [], []
+    for name, members in groups.items():
+        answered, retained, surviving = [], [], 1.0
+        concealed = False
+        for occasion in summary.occasions:
+            turnout = sum((occasion.cohorts.get(pk, Turnout()) for pk in members), Turnout())
+            if not turnout.asked:
+                continue
+            x = _position(summary, occasion)
+            if guarded and any(map(too_small, (turnout.asked, turnout.answered))):
+                answered.append(Point(x, None))
+            else:
+                share = share_interval(turnout.answered, turnout.asked)
+                answered.append(Point(x, share.value, share.low, share.high, None if guarded else share.n))
+            if turnout.followed:
+                surviving *= 1 - turnout.lost / turnout.followed
+                concealed = guarded and too_small(turnout.followed)
+                retained.append(
+                    Point(x, None if concealed else surviving, n=None if guarded else turnout.followed)
+                )
+        completion.append(Series(name, answered))
+        retention.append(Series(name, retained))
+    still_open = sum(turnout.open for each in summary.occasions for turnout in each.cohorts.values())
+    caution = f" {WITHHELD}" if guarded else ""
+    charts = {
+        "completion": Chart(
+            "lines" if len(summary.occasions) > 2 else "bars",
+            "Completion",
+            completion,
+            _axis(summary),
+            "Answered",
+            y_range=(0, 1.04),
+            percent=True,
+            note="Of the people whose window has opened, with 95% intervals."
+            + (" Some windows are still open, so the latest shares can rise." if still_open else "")
+            + caution,
+        )
+    }
+    if len(summary.occasions) > 1:
+        charts["retention"] = Chart(
+            "lines",
+            "Retention",
+            retention,
+            _axis(summary),
+            "Still taking part",
+            y_range=(0, 1.04),
+            percent=True,
+            note="Of the people who have ever answered, the share who answered here or later. "
+            f"Someone who has not come this far yet counts only as far as they have come.{caution}",
+        )
+    return charts if summary.occasions else {}
+
+
+def score_charts(summary: Summary, score: ScoreSummary, *, guarded: bool) -> dict[str, Chart]:
+    if guarded and too_small(score.people):
+        return {}
+    caution = f" {WITHHELD}" if guarded else ""
+    bins = _merged(score.bins) if guarded else score.bins
+    charts = {
+        "distribution": Chart(
+            "bars",
+            f"{score.name}: distribution",
+            [Series("", [Point(_span(low, high, score.whole), count) for low, high, count in bins])],
+            score.name,
+            "People",
+            digits=0,
+            note=f"{score.instrument}. The latest score of each of {score.people:,} people: mean "
+            f"{score.mean:,.1f}, SD {score.sd:,.1f}."
+            + (" Bars under five people are merged." if guarded else ""),
+        )
+    }
+    lines: dict[int, list[Point]] = {pk: [] for pk in summary.cohorts}
+    means = {(mean.wave, mean.occurrence, mean.cohort): mean for mean in score.means}
+    for occasion in summary.occasions:
+        here = {pk: mean for pk in lines if (mean := means.get((occasion.wave, occasion.occurrence, pk)))}
+        hidden = withheld({pk: mean.n for pk, mean in here.items()}) if guarded else set()
+        for pk, mean in here.items():
+            x = _position(summary, occasion)
+            lines[pk].append(
+                Point(x, None) if pk in hidden else Point(x, mean.value, mean.low, mean.high, mean.n)
+            )
+    charts["trajectory"] = Chart(
+        "lines",
+        f"{score.name}: over time",
+        [Series(summary.cohorts[pk], points) for pk, points in lines.items() if points],
+        _axis(summary),
+        "Mean score",
+        note=f"Means with 95% intervals, of whoever answered each time.{caution}",
+    )
+    return charts
+
+
+def _merged(bins: list[tuple[float, float, int]]) -> list[tuple[float, float, int]]:
+    """Neighbouring bins joined until each holds enough people."""
+    merged: list[tuple[float, float, int]] = []
+    for low, high, count in bins:
+        if merged and merged[-1][2] < SMALLEST_GROUP:
+            merged[-1] = (merged[-1][0], high, merged[-1][2] + count)
+        else:
+            merged.append((low, high, count))
+    if len(merged) > 1 and merged[-1][2] < SMALLEST_GROUP:
+        (low, _, count), (_, high, rest) = merged[-2:]
+        merged[-2:] = [(low, high, count + rest)]
+    return merged
+
+
+def _span(low: float, high: float, whole: bool) -> str:
+    if not whole:
+        return f"{low:g} to <{high:g}"
+    return f"{low:g}" if high - low == 1 else f"{low:g} to {high - 1:g}"
+
+
+def _waves(summary: Summary) -> set[int]:
+    return {occasion.wave for occasion in summary.occasions}
+
+
+def _axis(summary: Summary) -> str:
+    waves = _waves(summary)
+    return f"{summary.waves[min(waves)]}, occurrence" if len(waves) == 1 < len(summary.occasions) else "Wave"
+
+
+def _position(summary: Summary, occasion: Occasion) -> str | float:
+    if len(_waves(summary)) == 1 < len(summary.occasions):
+        return occasion.occurrence
+    repeats = any(other.wave == occasion.wave and other.occurrence > 1 for other in summary.occasions)
+    return summary.waves[occasion.wave] + (f" {occasion.occurrence}" if repeats else "")

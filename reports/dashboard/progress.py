@@ -1,0 +1,148 @@
+"""Counting who is where: the flow of people, turnout at each occasion, and who is overdue."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
+
+from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.utils import timezone
+
+from cohorts.models import Participant, Study
+from reports.dashboard.records import NO_COHORT, Flow, Occasion, Overdue, Turnout
+from surveys.models import Assignment
+
+ANSWERED, MISSED, OPEN, AHEAD = range(4)
+MOST_URGENT = 6
+
+Place = tuple[int, int]  # a wave and an occurrence
+
+
+@dataclass(frozen=True)
+class Course:
+    """One person's windows in order of opening, each with how it stands."""
+
+    code: str
+    cohort: int
+    status: str
+    consented: bool
+    more_to_plan: bool
+    windows: list[tuple[Place, int]]
+
+    @property
+    def last_answered(self) -> int | None:
+        return max((i for i, (_, state) in enumerate(self.windows) if state == ANSWERED), default=None)
+
+    @property
+    def dropped_out(self) -> bool:
+        """They answered once, and have since withdrawn, or missed a survey and answered none after it."""
+        last = self.last_answered
+        if last is None:
+            return False
+        return self.status != Participant.Status.ACTIVE or any(s == MISSED for _, s in self.windows[last:])
+
+    @property
+    def stage(self) -> str:
+        """The name of their count in `Flow`."""
+        if self.status != Participant.Status.ACTIVE:
+            return (
+                "withdrawn" if self.consented or self.status == Participant.Status.WITHDRAWN else "declined"
+            )
+        if not self.consented:
+            return "undecided"
+        if self.more_to_plan or not self.windows or any(state >= OPEN for _, state in self.windows):
+            return "active"
+        return "completed" if self.windows[-1][1] == ANSWERED else "lapsed"
+
+
+def courses(study: Study) -> Iterator[Course]:
+    """Everyone who counts, in one streamed query."""
+    now = timezone.now()
+    state = Case(
+        When(assignments__completed_at__isnull=False, then=Value(ANSWERED)),
+        When(assignments__closes_at__lte=now, then=Value(MISSED)),
+        When(assignments__opens_at__lte=now, then=Value(OPEN)),
+        default=Value(AHEAD),
+    )
+    rows = (
+        study.participants.counted()
+        .annotate(state=state, planned=Q(plan_due_at__isnull=False))
+        .order_by("pk", "assignments__opens_at", "assignments__wave_id", "assignments__occurrence")
+        .values_list(
+            *("code", "cohort", "status", "consent", "planned"),
+            *("assignments__wave", "assignments__occurrence", "state"),
+        )
+    )
+    for (code, cohort, status, consent, planned), own in groupby(
+        rows.iterator(chunk_size=5000), key=itemgetter(0, 1, 2, 3, 4)
+    ):
+        windows = [((wave, occurrence), state) for *_, wave, occurrence, state in own if wave]
+        if status != Participant.Status.ACTIVE:  # nothing is expected of them any more
+            windows = [window for window in windows if window[1] < OPEN]
+        yield Course(code, cohort or NO_COHORT, status, consent is not None, bool(planned), windows)
+
+
+def count_progress(study: Study) -> tuple[Flow, list[Occasion]]:
+    stages: Counter[str] = Counter()
+    turnouts: dict[Place, dict[int, Turnout]] = defaultdict(lambda: defaultdict(Turnout))
+    ranks: Counter[Place] = Counter()
+    endings: Counter[tuple[int, Place, Place, bool]] = Counter()
+    for course in courses(study):
+        stages.update(["invited", course.stage, *["consented"] * course.consented])
+        answered = []
+        for rank, (place, state) in enumerate(course.windows):
+            if state != AHEAD:
+                turnout = turnouts[place][course.cohort]
+                turnout.asked += 1
+                turnout.answered += state == ANSWERED
+                turnout.open += state == OPEN
+                ranks[place] += rank
+            if state == ANSWERED:
+                answered.append(place)
+        if answered:
+            endings[course.cohort, answered[0], answered[-1], course.dropped_out] += 1
+    order = _in_order(turnouts, ranks)
+    for (cohort, first, last, dropped_out), people in endings.items():
+        theirs = [place for place in order if cohort in turnouts[place]]
+        start, end = sorted((theirs.index(first), theirs.index(last)))
+        for place in theirs[start : end + 1 + dropped_out]:
+            turnouts[place][cohort].followed += people
+        if dropped_out and end + 1 < len(theirs):
+            turnouts[theirs[end + 1]][cohort].lost += people
+    return Flow(**stages), [Occasion(*place, dict(turnouts[place])) for place in order]
+
+
+def _in_order(turnouts: dict[Place, dict[int, Turnout]], ranks: Counter[Place]) -> list[Place]:
+    """Occasions by where they usually come in a person's course, and never against their own numbering."""
+    usual: dict[Place, float] = {}
+    latest: dict[int, float] = defaultdict(float)
+    for place in sorted(turnouts):
+        mean_rank = ranks[place] / sum(turnout.asked for turnout in turnouts[place].values())
+        usual[place] = latest[place[0]] = max(latest[place[0]], mean_rank)
+    return sorted(usual, key=lambda place: (usual[place], place))
+
+
+def overdue(study: Study) -> QuerySet[Assignment]:
+    """Windows that are past their middle, and still open and unanswered."""
+    now = timezone.now()
+    return (
+        Assignment.objects.filter(
+            wave__study=study,
+            participant__status=Participant.Status.ACTIVE,
+            participant__is_preview=False,
+            completed_at=None,
+            opens_at__lte=now,
+            closes_at__gt=now,
+        )
+        .alias(left=F("closes_at") - Value(now))
+        .filter(left__lt=Value(now) - F("opens_at"))
+    )
+
+
+def count_overdue(study: Study) -> tuple[int, list[Overdue]]:
+    late = overdue(study)
+    urgent = late.order_by("closes_at", "pk").values_list(
+        "participant", "participant__code", "wave__title", "occurrence", "closes_at"
+    )
+    return late.values("participant").distinct().count(), [Overdue(*row) for row in urgent[:MOST_URGENT]]

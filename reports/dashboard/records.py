@@ -1,0 +1,101 @@
+"""The dashboard's figures. They hold every group, however small; `panels` decides what a reader may see."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+NO_COHORT = 0
+
+
+@dataclass
+class Flow:
+    """Everyone invited is in just one of the states that follow `consented`."""
+
+    invited: int = 0
+    consented: int = 0
+    undecided: int = 0
+    declined: int = 0
+    active: int = 0
+    completed: int = 0
+    lapsed: int = 0
+    withdrawn: int = 0
+
+
+@dataclass
+class Turnout:
+    """One cohort at one occasion.
+
+    `followed` people had answered before or here, and their fate here is known: `lost` of them stopped here.
+    """
+
+    asked: int = 0
+    answered: int = 0
+    open: int = 0
+    followed: int = 0
+    lost: int = 0
+
+    def __add__(self, other: "Turnout") -> "Turnout":
+        return Turnout(**{name: count + getattr(other, name) for name, count in vars(self).items()})
+
+
+@dataclass
+class Occasion:
+    """One occurrence of one wave, with its turnout by cohort."""
+
+    wave: int
+    occurrence: int
+    cohorts: dict[int, Turnout] = field(default_factory=dict)
+
+
+@dataclass
+class Overdue:
+    participant: int
+    code: str
+    wave: str
+    occurrence: int
+    closes_at: datetime
+
+
+@dataclass
+class Mean:
+    wave: int
+    occurrence: int
+    cohort: int
+    n: int
+    value: float
+    low: float | None
+    high: float | None
+
+
+@dataclass
+class ScoreSummary:
+    """One score over versions that are comparable. `bins` count each person's latest value."""
+
+    key: str
+    name: str
+    instrument: str
+    people: int
+    mean: float
+    sd: float
+    bins: list[tuple[float, float, int]]  # from, up to but not including, count
+    whole: bool
+    means: list[Mean]
+
+
+@dataclass
+class Quality:
+    responses: int = 0
+    excluded: int = 0
+    undecided: int = 0
+    flags: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass
+class Summary:
+    cohorts: dict[int, str]
+    waves: dict[int, str]
+    flow: Flow
+    occasions: list[Occasion]
+    overdue: int
+    most_urgent: list[Overdue]
+    scores: list[ScoreSummary]
+    quality: Quality

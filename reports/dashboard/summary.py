@@ -1,0 +1,95 @@
+"""Keeping the dashboard quick at any size.
+
+A small study is counted on every visit. A larger one is shown as last counted, and counted again when that is
+a few minutes old: during the visit if it takes about a second, and otherwise by a job.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.urls import reverse
+from django.utils import timezone
+from pydantic import TypeAdapter, ValidationError
+
+from cohorts import jobs
+from cohorts.models import Job, Study
+from reports.dashboard.progress import count_overdue, count_progress
+from reports.dashboard.records import NO_COHORT, Summary
+from reports.models.dashboard import StoredSummary
+from surveys.models import Assignment
+
+JOB = "dashboard"
+LIVE_ROWS = 5_000
+INLINE_ROWS = 50_000
+KEPT_FOR = timedelta(minutes=5)
+
+_SUMMARY = TypeAdapter(Summary)
+
+
+@dataclass(frozen=True)
+class Counted:
+    """`summary` is None until a large study's first count ends."""
+
+    summary: Summary | None
+    at: datetime | None = None
+    live: bool = False
+    recounting: bool = False
+
+
+def stored_summary(study: Study) -> tuple[StoredSummary | None, Summary | None]:
+    stored = StoredSummary.objects.defer("flagged").filter(study=study).first()
+    try:
+        return (stored, _SUMMARY.validate_python(stored.document)) if stored else (None, None)
+    except ValidationError:  # written by another version of Cohortwell
+        return None, None
+
+
+def current_summary(study: Study, *, recount: bool = False) -> Counted:
+    stored, summary = stored_summary(study)
+    if stored and not recount and stored.rows > LIVE_ROWS and timezone.now() - stored.counted_at < KEPT_FOR:
+        return Counted(summary, stored.counted_at)
+    rows = _rows(study)
+    if rows <= INLINE_ROWS:
+        return Counted(count_study(study, rows), timezone.now(), live=rows <= LIVE_ROWS)
+    if not study.jobs.filter(kind=JOB, due_at__isnull=False).exists():
+        jobs.enqueue(JOB, study)
+    return Counted(summary, stored.counted_at if stored else None, recounting=True)
+
+
+def count_study(study: Study, rows: int) -> Summary:
+    from reports.dashboard.scores import count_scores  # it imports the statistics stack
+
+    now = timezone.now()
+    scores, quality, flagged = count_scores(study)
+    summary = Summary(
+        dict(study.cohorts.values_list("pk", "title")) | {NO_COHORT: "No cohort"},
+        dict(study.waves.values_list("pk", "title")),
+        *count_progress(study),
+        *count_overdue(study),
+        scores,
+        quality,
+    )
+    document = _SUMMARY.dump_python(summary, mode="json")
+    StoredSummary.objects.bulk_create(
+        [StoredSummary(study=study, document=document, flagged=flagged, rows=rows, counted_at=now)],
+        update_conflicts=True,
+        unique_fields=["study"],
+        update_fields=["document", "flagged", "rows", "counted_at"],
+    )
+    return summary
+
+
+def run_job(job: Job, progress: jobs.Progress) -> dict[str, Any]:
+    progress(0, 0, "Counting people and responses.")
+    count_study(job.study, _rows(job.study))
+    return {
+        "message": "The dashboard is up to date.",
+        "url": reverse("admin:dashboard", args=[job.study.slug]),
+    }
+
+
+def _rows(study: Study) -> int:
+    """How much there is to count, without going further than it takes to know that it is a lot."""
+    tables = (study.participants, Assignment.objects.filter(wave__study=study), study.responses)
+    return sum(table.values("pk")[: INLINE_ROWS + 1].count() for table in tables)

@@ -1,0 +1,46 @@
+"""Signs that a response was given without care. A flag is a prompt to look, and excludes nobody."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from instruments.engine import Definition, failed_checks
+
+SECONDS_PER_ANSWER = 2
+SHORTEST_LINE = 6
+
+SPEEDING, STRAIGHT_LINING, ATTENTION = "Speeding", "Straight-lining", "Failed attention check"
+RULES = {
+    SPEEDING: f"Under {SECONDS_PER_ANSWER} seconds for each answer, on average",
+    STRAIGHT_LINING: f"The same answer throughout {SHORTEST_LINE} or more items that share a scale",
+    ATTENTION: "An item that has one expected answer got another",
+}
+
+
+class Checker:
+    """Flags responses to one instrument version."""
+
+    def __init__(self, definition: Definition) -> None:
+        self.definition = definition
+        self.has_checks = any(item.expect is not None for item in definition.items)
+        scales: dict[tuple[Any, ...], list[str]] = defaultdict(list)
+        for item in definition.items:
+            steps = tuple(option.code for option in item.options) or tuple(item.steps)
+            # A run of "no" down a checklist is an ordinary answer.
+            if item.type in ("single", "scale") and item.expect is None and len(steps) > 2:
+                scales[steps].append(item.key)
+        self.lines = [keys for keys in scales.values() if len(keys) >= SHORTEST_LINE]
+
+    def flags(self, answers: Mapping[str, Any], took: timedelta | None) -> dict[str, str]:
+        """Each flag that applies, with its evidence. Without a duration, speed is not judged."""
+        found = {}
+        if took and 0 < took.total_seconds() < SECONDS_PER_ANSWER * len(answers):
+            found[SPEEDING] = f"{len(answers)} answers in {took.total_seconds():.0f} s"
+        for keys in self.lines:
+            given = [answers[key] for key in keys if key in answers]
+            if len(given) >= SHORTEST_LINE and len(set(given)) == 1:
+                found[STRAIGHT_LINING] = f"{given[0]} on all of {len(given)} items"
+        if self.has_checks and (failed := failed_checks(self.definition, answers)):
+            found[ATTENTION] = ", ".join(failed)
+        return found

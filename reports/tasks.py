@@ -1,0 +1,13 @@
+from celery import shared_task
+
+from cohorts import jobs
+from reports.norms import queue_stale_norms
+
+
+@shared_task
+def recompute_stale_norms() -> int:
+    """Called hourly. Each study whose data changed gets one run a night, in its own time zone."""
+    queued = queue_stale_norms()
+    if queued:
+        jobs.run_due()
+    return queued
