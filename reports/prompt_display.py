@@ -1,7 +1,7 @@
 """Setting out the prompt analyser's results, for its page and its command."""
 
 from collections import Counter, defaultdict
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
@@ -24,12 +24,16 @@ def highlighted(text: str, analysis: Analysis) -> SafeString:
             changes[start].append((_NUMBERS[cue.dimension], 1))
             changes[end].append((_NUMBERS[cue.dimension], -1))
     depth = dict.fromkeys(_NUMBERS.values(), 0)
-    parts = []
+    stretches = []
     for start, end in pairwise(sorted({0, len(text), *changes})):
         for number, step in changes[start]:
             depth[number] += step
-        part = escape(text[start:end])
-        if numbers := [number for number, count in depth.items() if count]:
+        stretches.append(([number for number, count in depth.items() if count], text[start:end]))
+
+    parts = []
+    for numbers, alike in groupby(stretches, key=lambda stretch: stretch[0]):
+        part = escape("".join(words for _, words in alike))
+        if numbers:
             classes = " ".join(f"d{number}" for number in numbers)
             labels = ", ".join(DIMENSIONS[number - 1].label for number in numbers)
             marks = ",".join(map(str, numbers))

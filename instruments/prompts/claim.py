@@ -90,6 +90,8 @@ def _delong(
     if min(len(of_failures), len(of_successes)) < 2:
         return estimate, None
     spread = variance(of_failures) / len(of_failures) + variance(of_successes) / len(of_successes)
+    if spread < 1e-18:  # all ties, or a perfect separation: an interval of no width would claim certainty
+        return estimate, None
     half = _Z * math.sqrt(spread)
     return estimate, (max(floor, estimate - half), min(1.0, estimate + half))
 
@@ -129,9 +131,7 @@ def _cross_validated_brier(values: Sequence[float], failed: Sequence[bool]) -> f
     return fmean(errors)
 
 
-def _verdict(fewest: int, load: Interval | None, difference: Interval | None) -> str:
-    if fewest < _FEW or load is None or difference is None:
-        return f"Too few to judge: this needs at least {_FEW} failures and {_FEW} successes."
+def _verdict(load: Interval, difference: Interval) -> str:
     if load[1] < 0.5:
         return "In these prompts a higher load went with fewer failures, against the claim."
     if load[0] <= 0.5:
@@ -164,15 +164,19 @@ def check_claim(scores: Sequence[Score], failed: Sequence[bool]) -> ClaimCheck:
     brier = fmean((result.failure_probability - bad) ** 2 for result, bad in zip(scores, failed, strict=True))
     load, length = Predictor(None, None, brier), Predictor(None, None, None)
     difference = difference_ci = refitted = None
+    verdict = f"Too few to judge: this needs at least {_FEW} failures and {_FEW} successes."
     if 0 < failures < n:
         loads = [result.composite_load for result in scores]
         lengths = [math.log(result.token_count) for result in scores]
         by_load, by_length = _placements(loads, failed), _placements(lengths, failed)
-        load = Predictor(*_delong(*by_load, floor=0.0), brier)
+        auc, auc_ci = _delong(*by_load, floor=0.0)
+        load = Predictor(auc, auc_ci, brier)
         length = Predictor(*_delong(*by_length, floor=0.0), _cross_validated_brier(lengths, failed))
         gaps = [[a - b for a, b in zip(by_load[side], by_length[side], strict=True)] for side in (0, 1)]
         difference, difference_ci = _delong(gaps[0], gaps[1], floor=-1.0)
         refitted = _cross_validated_brier(loads, failed)
+        if min(failures, n - failures) >= _FEW:
+            verdict = _verdict(auc_ci or (auc, auc), difference_ci or (difference, difference))
 
     return ClaimCheck(
         n=n,
@@ -184,5 +188,5 @@ def check_claim(scores: Sequence[Score], failed: Sequence[bool]) -> ClaimCheck:
         auc_difference_ci=difference_ci,
         refitted_load_brier=refitted,
         base_rate_brier=failures / n * (1 - failures / n),
-        verdict=_verdict(min(failures, n - failures), load.auc_ci, difference_ci),
+        verdict=verdict,
     )

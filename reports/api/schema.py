@@ -39,6 +39,14 @@ class TrueSchema(AutoSchema):
         scopes = " or ".join(f"`{scope}`" for scope in getattr(self.view, "scopes", {}).get(self.method, ()))
         return super().get_description() + (f"\n\nScope: {scopes}." if scopes else "")
 
+    def _get_filter_parameters(self) -> list[Any]:
+        """drf-spectacular drops the help text of a filter that states its own type."""
+        parameters = super()._get_filter_parameters()
+        for parameter in parameters:
+            described = self.view.filterset_class.base_filters[parameter["name"]]
+            parameter.setdefault("description", described.extra.get("help_text", ""))
+        return parameters
+
     def get_operation(self, *args: Any, **kwargs: Any) -> Any:
         operation = super().get_operation(*args, **kwargs)
         if operation:

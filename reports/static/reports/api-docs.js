@@ -9,7 +9,7 @@ SwaggerUIBundle({
   requestInterceptor(request) {
     // The prompt analyser's route uses the admin's session.
     const csrf = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/);
-    if (csrf) request.headers["X-CSRFToken"] = csrf[1];
+    if (csrf && request.url.endsWith("/prompts/analyze/")) request.headers["X-CSRFToken"] = csrf[1];
     return request;
   },
 });

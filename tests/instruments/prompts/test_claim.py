@@ -92,7 +92,7 @@ def test_the_verdict_finds_what_was_planted(cause, verdict):
 
 def test_perfectly_separated_outcomes_give_finite_figures():
     check = check_claim(*synthetic(lambda each: each.composite_load > 0.5))
-    assert check.load.auc == 1
+    assert (check.load.auc, check.load.auc_ci) == (1, None)
     assert check.refitted_load_brier < 0.03
 
 
