@@ -207,6 +207,16 @@ class MailTimes:
     invitation_at: datetime | None
     reminders_at: tuple[datetime, ...]
 
+    @property
+    def moments(self) -> tuple[datetime, ...]:
+        return (self.invitation_at, *self.reminders_at) if self.invitation_at else ()
+
+    def next_after(self, now: datetime) -> datetime | None:
+        return next((moment for moment in self.moments if moment > now), None)
+
+    def newest_by(self, now: datetime) -> datetime | None:
+        return next((moment for moment in reversed(self.moments) if moment <= now), None)
+
 
 def read_start(start: str | date) -> Span | date:
     if isinstance(start, str):
@@ -315,7 +325,12 @@ class Schedule:
         return self.times * self.per_day
 
     def windows(
-        self, origin: date | datetime, zone: ZoneInfo, seed: str = "", closing_after: datetime | None = None
+        self,
+        origin: date | datetime,
+        zone: ZoneInfo,
+        seed: str = "",
+        closing_after: datetime | None = None,
+        first_repeat: int = 0,
     ) -> Iterator[Window]:
         """One person's windows, in order of occurrence.
 
@@ -329,11 +344,10 @@ class Schedule:
         if isinstance(self.start, date):  # a calendar wave may have run before this person started
             started = instant(origin, time(0), zone)
             closing_after = max(closing_after, started) if closing_after else started
-        first_repeat = 0
         if closing_after and self.every:
             # A lower bound. Three days cover the time of day and the largest clock change.
             elapsed = closing_after - instant(first_day, time(0), zone) - shift - self.open_for.longest
-            first_repeat = max(0, (elapsed - timedelta(days=3)) // self.every.longest)
+            first_repeat = max(first_repeat, (elapsed - timedelta(days=3)) // self.every.longest)
         for repeat in range(first_repeat, self.times):
             step = (self.every or Span()) * repeat
             day = step.day_after(first_day)

@@ -1,13 +1,111 @@
+from django.core.exceptions import ValidationError
 from django.db import models
+from django.db.models import Q
+from django.utils import timezone
 
-from cohorts.models import Study
+from cohorts.locales import validate_language
+from cohorts.models import Participant, Study
+from cohorts.tokens import new_token
+from surveys.mail.placeholders import body_faults, subject_faults
+from surveys.models.waves import Assignment
+
+
+class WindowMail(models.TextChoices):
+    INVITATION = "invitation", "Invitation"
+    REMINDER = "reminder", "Reminder"
 
 
 class Message(models.Model):
+    """One mail in the outbox. Its link is made at sending, and so is the wording of a window's mail."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued", "Queued"
+        HELD = "held", "Held"
+        SENT = "sent", "Sent"
+        FAILED = "failed", "Failed"
+        DROPPED = "dropped", "Not needed"
+
+    class Origin(models.TextChoices):
+        SCHEDULE = "schedule", "The wave's schedule"
+        TEAM = "team", "The team"
+        REQUEST = "request", "The person asked for it"
+
     study = models.ForeignKey(Study, models.CASCADE, related_name="messages")
+    participant = models.ForeignKey(Participant, models.CASCADE, null=True, related_name="messages")
+    assignment = models.ForeignKey(Assignment, models.CASCADE, null=True, related_name="messages")
+    key = models.CharField(max_length=100, unique=True, default=new_token)  # a second mail with it is ignored
+    kind = models.CharField(max_length=40, default=WindowMail.INVITATION)
+    origin = models.CharField(max_length=10, choices=Origin, default=Origin.SCHEDULE)
+
+    # Only for mail that is not about a window.
+    to = models.EmailField(blank=True)  # blank: the person's address at the time of sending
+    subject = models.TextField(blank=True)
+    body = models.TextField(blank=True)
+    params = models.JSONField(default=dict)  # for whatever makes its link
+
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    cause = models.CharField(max_length=300, blank=True)  # why it is not sent; never holds an address
+    scheduled_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField(null=True)  # when a worker may take it; a lease or a failure moves it on
+    claim = models.CharField(max_length=40, blank=True)  # which worker holds the lease
+    attempts = models.PositiveSmallIntegerField(default=0)  # that failed
+    unconfirmed = models.PositiveSmallIntegerField(default=0)  # of those, the ones that may have arrived
+    sent_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["due_at"], name="message_due", condition=Q(due_at__isnull=False)),
+            models.Index(fields=["study"], name="message_failed", condition=Q(state="failed")),
+        ]
 
     def __str__(self) -> str:
         return f"Message {self.pk}"
+
+    @property
+    def kind_in_words(self) -> str:
+        return self.kind.replace("_", " ").replace(".", " ").capitalize()
+
+
+class MailText(models.Model):
+    """A study's own wording of its invitation or reminder, in one language."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="mail_texts")
+    kind = models.CharField(max_length=40, choices=WindowMail, default=WindowMail.INVITATION)
+    language = models.CharField(
+        max_length=20,
+        default="en",
+        validators=[validate_language],
+        help_text="A code such as en, de or pt-br.",
+    )
+    subject = models.CharField(max_length=200)
+    body = models.TextField("text", max_length=10_000)
+
+    class Meta:
+        ordering = ["language", "kind"]
+        constraints = [models.UniqueConstraint(fields=["study", "kind", "language"], name="mail_text_once")]
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} ({self.language})"
+
+    def clean(self) -> None:
+        faults = {
+            "subject": subject_faults(self.subject),
+            "body": body_faults(self.body) if self.body else [],
+        }
+        if any(faults.values()):
+            raise ValidationError({field: found for field, found in faults.items() if found})
+
+
+class MailServer(models.Model):
+    """What all workers must know about the installation's mail server. There is one row."""
+
+    problem = models.CharField(max_length=300, blank=True)
+    problem_since = models.DateTimeField(null=True)
+    paused_until = models.DateTimeField(null=True)
+    recent = models.JSONField(default=dict)  # mails by the second, for the sending rate
+
+    def __str__(self) -> str:
+        return "Mail server"
 
 
 class Heartbeat(models.Model):

@@ -1,31 +1,94 @@
+from datetime import datetime
+
+from django.core.exceptions import ValidationError
 from django.db import models
+from django.db.models import F, Q, Value
+from django.db.models.lookups import GreaterThan
 
 from cohorts.models import Cohort, Participant, Study
 from cohorts.models.studies import validate_slug
 from instruments.models import InstrumentVersion
+from surveys.timing import Schedule, TimingError
 
 
 class Wave(models.Model):
+    """What is asked, and when. The schedule's fields hold the same words as the study file."""
+
     study = models.ForeignKey(Study, models.CASCADE, related_name="waves")
-    key = models.CharField(max_length=50, validators=[validate_slug])
-    title = models.CharField(max_length=200)
-    start = models.CharField(max_length=40, default="0 days")
+    title = models.CharField(max_length=200, help_text="Participants see this.")
+    key = models.CharField(
+        "short name",
+        max_length=50,
+        validators=[validate_slug],
+        help_text="Names the wave in data sets and imports.",
+    )
     after = models.ForeignKey("self", models.RESTRICT, null=True, blank=True, related_name="followers")
+    start = models.CharField(max_length=40, default="0 days")
     every = models.CharField(max_length=40, blank=True)
     times = models.PositiveIntegerField(default=1)
     at = models.JSONField(default=list, blank=True)
     open_for = models.CharField(max_length=40, default="7 days")
     reminders = models.JSONField(default=list, blank=True)
-    feedback = models.BooleanField(default=False)
-    cohorts = models.ManyToManyField(Cohort, blank=True, related_name="waves")
+    feedback = models.BooleanField(default=False, help_text="Show people their scores when they finish.")
+    stopped = models.BooleanField(
+        default=False, help_text="Open no more windows. Those that are open now stay open."
+    )
+    cohorts = models.ManyToManyField(
+        Cohort, blank=True, related_name="waves", help_text="Tick none to ask everyone."
+    )
     design = models.JSONField(null=True, blank=True)
 
     class Meta:
         ordering = ["pk"]
-        constraints = [models.UniqueConstraint(fields=["study", "key"], name="wave_key_per_study")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["study", "key"],
+                name="wave_key_per_study",
+                violation_error_message="Another wave of this study has that short name.",
+            )
+        ]
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule.parse(
+            start=self.start,
+            every=self.every,
+            times=self.times,
+            at=self.at,
+            open_for=self.open_for,
+            reminders=self.reminders,
+            follows_wave=self.after_id is not None,
+        )
+
+    @property
+    def in_words(self) -> str:
+        return self.schedule.describe(self.after.title if self.after else "")
+
+    def clean(self) -> None:
+        try:
+            per_day = self.schedule.per_day
+        except TimingError as error:
+            raise ValidationError({error.field: error.message}) from None
+        if self.pk is None:
+            return
+        stored = {wave.pk: wave for wave in Wave.objects.filter(study=self.study_id)}
+        chain, earlier = {self.pk}, self.after_id
+        while earlier in stored:
+            if earlier in chain:
+                raise ValidationError({"after": "Waves cannot follow each other in a circle."})
+            chain.add(earlier)
+            earlier = stored[earlier].after_id
+        before = max(len(stored[self.pk].at), 1) if self.pk in stored else per_day
+        if per_day != before and self.assignments.exists():
+            raise ValidationError(
+                {
+                    "at": f"This wave has begun with {before} a day, and another number of times would change "
+                    "what its occurrences mean. You can move the times, or stop this wave and add another."
+                }
+            )
 
 
 class WaveInstrument(models.Model):
@@ -44,8 +107,21 @@ class WaveInstrument(models.Model):
         return str(self.version)
 
 
+class AssignmentQuerySet(models.QuerySet["Assignment"]):
+    def open(self, now: datetime) -> "AssignmentQuerySet":
+        """Those that can be answered now."""
+        return self.filter(completed_at__isnull=True, opens_at__lte=now, closes_at__gt=now)
+
+    def overdue(self, now: datetime) -> "AssignmentQuerySet":
+        """Those still open with more than half of their time gone."""
+        return self.open(now).filter(GreaterThan(Value(now) - F("opens_at"), F("closes_at") - Value(now)))
+
+    def missed(self, now: datetime) -> "AssignmentQuerySet":
+        return self.filter(completed_at__isnull=True, closes_at__lte=now)
+
+
 class Assignment(models.Model):
-    """One person's window for one occurrence of a wave."""
+    """One person's window for one occurrence of a wave. The row is made when the window opens."""
 
     study_path = "wave__study"
 
@@ -56,10 +132,31 @@ class Assignment(models.Model):
     closes_at = models.DateTimeField()
     completed_at = models.DateTimeField(null=True, blank=True)
 
+    mail_due_at = models.DateTimeField(null=True, editable=False)  # when the sweep next queues its mail
+    mail_count = models.PositiveSmallIntegerField(default=0, editable=False)  # numbers its messages' keys
+    is_invited = models.BooleanField(default=False, editable=False)
+
+    objects = AssignmentQuerySet.as_manager()
+
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["participant", "wave", "occurrence"], name="assignment_once")
         ]
+        indexes = [
+            models.Index(
+                fields=["mail_due_at"], name="assignment_mail_due", condition=Q(mail_due_at__isnull=False)
+            )
+        ]
 
     def __str__(self) -> str:
         return f"{self.participant}, {self.wave} {self.occurrence}"
+
+
+class PlanBasis(models.Model):
+    """A digest of the settings from which a study's people were planned, so that any change is noticed."""
+
+    study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="+")
+    digest = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return self.digest

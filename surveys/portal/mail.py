@@ -1,0 +1,78 @@
+"""Stopping mail from a link in a mail, and the calendar file."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods, require_safe
+
+from cohorts.addresses import absolute_url
+from surveys import planning
+from surveys.links import Scope, find_link
+from surveys.mail.wording import local_time
+from surveys.models import Assignment
+from surveys.portal.sessions import PortalRequest, as_seen_by, participant_page
+from surveys.timetable import Planned
+
+MAX_EVENTS = 500
+
+
+@csrf_exempt  # a mail program's one-click POST carries no cookie (RFC 8058); the token is the proof
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def unsubscribe(request: HttpRequest, token: str) -> HttpResponse:
+    """A GET only asks, because mail scanners fetch every link."""
+    link = find_link(token, [Scope.UNSUBSCRIBE])
+    if link is None:
+        return render(request, "portal/link_needed.html", status=404)
+    person = link.participant
+    if request.method == "POST":
+        person.mail_stopped_at = person.mail_stopped_at or timezone.now()
+        person.save(update_fields=["mail_stopped_at"])
+    with as_seen_by(person):
+        stopped = request.method == "POST" or person.mail_stopped_at is not None
+        return render(request, "portal/unsubscribe.html", {"study": person.study, "stopped": stopped})
+
+
+@require_safe
+@participant_page
+def calendar(request: PortalRequest) -> HttpResponse:
+    """The file holds no personal link, since calendars are often shared."""
+    from surveys.calendarfile import Entry, calendar_file  # icalendar is slow to import
+
+    person, now = request.participant, timezone.now()
+    planning.catch_up(person)
+    windows: list[Assignment | Planned] = [
+        *person.assignments.open(now).select_related("wave").order_by("opens_at"),
+        *planning.upcoming(person, MAX_EVENTS),
+    ]
+    note = _("Open until %(closes)s. Use the link in your mail, or go to %(address)s")
+    address = absolute_url("portal:home")
+    entries = [
+        Entry(
+            uid=f"{person.seed}-{window.wave.pk}-{window.occurrence}@cohortwell",
+            title=window.wave.title,
+            note=note
+            % {
+                "closes": local_time(window.closes_at, person.zone, person.chosen_language),
+                "address": address,
+            },
+            opens_at=window.opens_at,
+            closes_at=window.closes_at,
+        )
+        for window in windows
+    ]
+    return HttpResponse(
+        calendar_file(request.study.title, entries, now),
+        content_type="text/calendar; charset=utf-8",
+        headers={"Content-Disposition": f'attachment; filename="{request.study.slug}.ics"'},
+    )
+
+
+urlpatterns = [
+    path("stop-mail/<str:token>/", unsubscribe, name="unsubscribe"),
+    path("calendar.ics", calendar, name="calendar"),
+]

@@ -1,0 +1,48 @@
+"""Running the sweep and the outbox in a test, against a real SMTP server. Import the fixtures to use them."""
+
+from datetime import UTC, datetime
+
+import pytest
+import time_machine
+
+from surveys import tasks
+from surveys.mail.server import SMTP_BACKEND
+from tests.support.smtp import MailServer
+
+
+def utc(text):
+    return datetime.fromisoformat(text).replace(tzinfo=UTC)
+
+
+def use_server(settings, server):
+    settings.EMAIL_URL, settings.EMAIL_BACKEND = server.url, SMTP_BACKEND
+    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
+
+
+@pytest.fixture
+def smtp(settings):
+    with MailServer() as server:
+        use_server(settings, server)
+        yield server
+
+
+class Clock:
+    def __init__(self, traveller):
+        self.traveller = traveller
+
+    def set(self, moment):
+        self.traveller.move_to(utc(moment) if isinstance(moment, str) else moment)
+
+    def tick(self, moment=None):
+        """Does the work that is due at that UTC time, and returns how many mails went."""
+        if moment:
+            self.set(moment)
+        tasks.sweep()
+        return tasks.deliver()
+
+
+@pytest.fixture
+def clock(db):
+    """Stands still on Friday 1 January 2027 at midnight UTC, until it is set."""
+    with time_machine.travel(utc("2027-01-01 00:00"), tick=False) as traveller:
+        yield Clock(traveller)
