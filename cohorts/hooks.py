@@ -3,10 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
-from cohorts.models import Participant
+from cohorts.models import ConsentVersion, Participant
 
-# Each removes what its app stores about a person. They run inside the erasure's transaction.
+# Each removes what its app stores about a person. They run first in the erasure's transaction.
+# Rows that reach the participant by cascading keys need no eraser.
 erasers: list[Callable[[Participant], None]] = []
+
+# Each is told, inside the transaction, that a person's consent no longer covers sharing.
+sharing_ended: list[Callable[[Participant], None]] = []
+
+# Each is told, inside the transaction, that a consent version was published.
+consent_published: list[Callable[[ConsentVersion], None]] = []
+
+# Each is told, just before it happens, that a person's email is being replaced or removed.
+email_leaving: list[Callable[[Participant], None]] = []
 
 # Each gives sections of a person's "download my data", by name.
 personal_data: list[Callable[[Participant], dict[str, Any]]] = []

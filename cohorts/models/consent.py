@@ -1,6 +1,10 @@
+from typing import Any
+
 from django.db import models
 from django.utils import timezone
 
+from cohorts.consent_text import ConsentText
+from cohorts.errors import Refusal
 from cohorts.models.history import AppendOnly
 from cohorts.models.participants import Participant
 from cohorts.models.studies import Study
@@ -8,6 +12,8 @@ from cohorts.models.teams import User
 
 
 class ConsentVersion(models.Model):
+    """A consent text. It is a draft until it is published, and never changes after that."""
+
     class Change(models.TextChoices):
         MATERIAL = "material", "Material: people must consent again"
         MINOR = "minor", "Minor: people are told"
@@ -15,7 +21,7 @@ class ConsentVersion(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="consent_versions")
     number = models.PositiveIntegerField()
     change = models.CharField(max_length=10, choices=Change, default=Change.MATERIAL)
-    document = models.JSONField()  # text and options
+    document = models.JSONField()  # a ConsentText
     sha256 = models.CharField(max_length=64, blank=True, editable=False)
     published_at = models.DateTimeField(null=True, editable=False)
 
@@ -26,16 +32,37 @@ class ConsentVersion(models.Model):
     def __str__(self) -> str:
         return f"Consent version {self.number}"
 
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self._refuse_if_published()
+        super().save(*args, **kwargs)
+
+    def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        self._refuse_if_published()
+        return super().delete(*args, **kwargs)
+
+    def _refuse_if_published(self) -> None:
+        if self.pk and ConsentVersion.objects.filter(pk=self.pk, published_at__isnull=False).exists():
+            raise Refusal(f"{self} is published, so it stays as it is. Write an amendment instead.")
+
+    @property
+    def content(self) -> ConsentText:
+        return ConsentText.read(self.document)
+
 
 class ConsentEvent(AppendOnly):
     class Kind(models.TextChoices):
         GIVEN = "given", "Consented"
         DECLINED = "declined", "Declined"
+        CHANGED = "changed", "Changed options"
+        NOTED = "noted", "Read a minor amendment"
+        WITHDRAWN = "withdrawn", "Withdrew"
+        ERASED = "erased", "Data erased"
 
     class Method(models.TextChoices):
         PORTAL = "portal", "In the portal"
         PAPER = "paper", "On paper"
         IMPORTED = "imported", "Taken elsewhere"
+        TEAM = "team", "Through the study team"
 
     study_path = "participant__study"
 
@@ -44,11 +71,24 @@ class ConsentEvent(AppendOnly):
     kind = models.CharField(max_length=12, choices=Kind)
     method = models.CharField(max_length=12, choices=Method, default=Method.PORTAL)
     options = models.JSONField(default=dict)
+    translation = models.CharField(
+        max_length=20, blank=True
+    )  # the one that was shown; blank for the original
+    # The study's settings can change, so an agreement keeps the retention rule that was shown with it.
+    on_withdrawal = models.CharField(max_length=10, choices=Study.Retention, blank=True)
+    retention = models.TextField(blank=True)
     at = models.DateTimeField(default=timezone.now)
     recorded_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
 
+    class Meta:
+        ordering = ["at", "pk"]
+
     def __str__(self) -> str:
         return self.get_kind_display()
+
+    @property
+    def has_date_only(self) -> bool:
+        return self.method in {self.Method.PAPER, self.Method.IMPORTED}
 
 
 class Signature(models.Model):

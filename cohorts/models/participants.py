@@ -57,6 +57,7 @@ class Participant(models.Model):
     start_date = models.DateField()
     attributes = models.JSONField(default=dict, blank=True)
     seed = models.PositiveIntegerField(default=new_seed, editable=False)  # for their random times and orders
+    allocation = models.PositiveIntegerField(null=True, editable=False)  # their place in the random list
 
     # The outcome of their consent events, kept here so that lists and the portal need no search.
     consent = models.ForeignKey(
@@ -91,6 +92,11 @@ class Participant(models.Model):
     def chosen_language(self) -> str:
         return self.language or self.study.language
 
+    @property
+    def email(self) -> str:
+        """Blank for someone who has none, or whose data was erased."""
+        return self.contact.email if hasattr(self, "contact") else ""
+
 
 class Contact(models.Model):
     """The only place that names a participant. Emails are kept in lower case; external IDs as given."""
@@ -114,3 +120,13 @@ class Contact(models.Model):
 
     def __str__(self) -> str:
         return f"Contact details of {self.participant}"
+
+
+class ErasureMark(models.Model):
+    """A keyed hash of an erased person's email or external ID. It points at no participant and has no date."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    study = models.ForeignKey(Study, models.CASCADE, related_name="+")
+
+    def __str__(self) -> str:
+        return "Erasure mark"

@@ -1,0 +1,115 @@
+import secrets
+
+from django.core.validators import MinValueValidator
+from django.db import models
+from django.utils import timezone
+
+from cohorts.eligibility import Question
+from cohorts.models.participants import Participant
+from cohorts.models.studies import Cohort, Study
+from cohorts.randomisation import Blocks
+
+
+def new_secret() -> str:
+    return secrets.token_hex(10)
+
+
+class Joining(models.Model):
+    """The ways in which people may enrol themselves. A study without this row has none."""
+
+    class Prolific(models.TextChoices):
+        OFF = "off", "Off"
+        OPEN = "open", "New and returning people"
+        RETURNING = "returning", "Only people who are already in the study"
+
+    study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="joining")
+    is_open = models.BooleanField("the public join link is open", default=False)
+    cap = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="Joining stops while the study has this many active participants. Leave it empty for no cap.",
+    )
+    cohort = models.ForeignKey(
+        Cohort,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="Where people who join are put. Leave it empty to randomise them or to assign them later.",
+    )
+    asks_name = models.BooleanField("ask for a name", default=False)
+    hourly_limit = models.PositiveIntegerField(
+        "attempts per hour from one network address",
+        default=60,
+        validators=[MinValueValidator(1)],
+        help_text="Raise it if a whole class will join from one campus network.",
+    )
+    eligibility = models.JSONField(default=list, blank=True)
+    prolific = models.CharField(
+        "arrivals from Prolific", max_length=10, choices=Prolific, default=Prolific.OFF
+    )
+    prolific_key = models.CharField(max_length=20, default=new_secret, editable=False)  # part of the address
+    completion_codes = models.JSONField(
+        default=dict, blank=True
+    )  # by wave key: one code, or one per occurrence
+
+    class Meta:
+        verbose_name_plural = "joining"
+
+    def __str__(self) -> str:
+        return f"Joining {self.study}"
+
+    @property
+    def questions(self) -> list[Question]:
+        return [Question.model_validate(question) for question in self.eligibility]
+
+    def completion_code(self, wave_key: str, occurrence: int) -> str:
+        codes = self.completion_codes.get(wave_key, [])
+        if len(codes) == 1:
+            return codes[0]
+        return codes[occurrence - 1] if occurrence <= len(codes) else ""
+
+
+class Randomisation(models.Model):
+    """How people who are enrolled without a cohort get one."""
+
+    study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="randomisation")
+    is_on = models.BooleanField(default=True)
+    ratio = models.JSONField(default=dict)  # cohort slug to its share
+    block_size = models.PositiveSmallIntegerField(default=4)
+    stratify_by = models.CharField(max_length=64, blank=True)  # an attribute's key
+    seed = models.CharField(max_length=100, default=new_secret)
+    drawn = models.JSONField(default=dict)  # by a hash of the stratum, how many places have been given out
+
+    def __str__(self) -> str:
+        return f"Randomisation of {self.study}"
+
+    @property
+    def blocks(self) -> Blocks:
+        return Blocks(self.ratio, self.block_size, self.seed)
+
+
+class EmailRequest(models.Model):
+    """An address that waits to be confirmed: a newcomer's, or a participant's new one."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="+")
+    participant = models.ForeignKey(Participant, models.CASCADE, null=True, related_name="email_requests")
+    email = models.EmailField()
+    details = models.JSONField(default=dict)  # what a newcomer entered on the join page
+    nonce = models.CharField(max_length=20, default=new_secret)  # with the secret key, it gives the token
+    token_hash = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"Email request {self.pk}"
+
+
+class Attempt(models.Model):
+    """One counted request, kept for an hour or two under a keyed hash of whoever made it."""
+
+    digest = models.CharField(max_length=64, db_index=True)
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Attempt {self.pk}"

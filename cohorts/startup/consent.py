@@ -1,0 +1,6 @@
+from cohorts import guards, hooks
+from cohorts.models import ConsentVersion
+from cohorts.rate_limits import forget_old_attempts
+
+guards.register(guards.Guard(ConsentVersion, when="OLD.published_at IS NOT NULL"))
+hooks.tidiers.append(forget_old_attempts)
