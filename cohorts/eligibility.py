@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 Answer = str | float
+MOST_QUESTIONS = 30
 
 
 class Question(BaseModel):

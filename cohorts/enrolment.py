@@ -1,24 +1,33 @@
 """Adding people to a study, and changing what is known about them."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
 from django.db import IntegrityError, transaction
+from django.db.models import Model
 from django.utils import timezone
 
 from cohorts import audit, background, hooks
 from cohorts.allocation import allocate
-from cohorts.consent import agreement, lock_unless_erased, published_consents, settle, start_of, version_on
+from cohorts.consent import (
+    agreement,
+    lock_unless_erased,
+    published_consents,
+    record_consent_on,
+    start_of,
+    version_on,
+)
 from cohorts.consent_text import ConsentText
 from cohorts.erasure import erased_among
 from cohorts.errors import Refusal
 from cohorts.models import Cohort, ConsentEvent, ConsentVersion, Contact, Participant, Study, User
 from cohorts.models.participants import new_code
 
-CONTACT_FIELDS = {"name", "email", "external_id"}
-PLANNED_FIELDS = {"timezone", "cohort", "start_date"}
+CONTACT_FIELDS = ("name", "email", "external_id")
+OWN_FIELDS = ("cohort", "timezone", "language", "start_date", "attributes")
 ALREADY_THERE = "Someone with that email or external ID is already in the study."
 WAS_ERASED = (
     "Someone with that email or external ID had their data erased from this study, and cannot be added again. "
@@ -51,8 +60,7 @@ def enrol(
     """Enrols all of them or none, and returns them in the same order."""
     if erased_among(study, ((person.email, person.external_id) for person in people)):
         raise Refusal(WAS_ERASED)
-    if any(person.cohort and person.cohort.study_id != study.pk for person in people):
-        raise Refusal("That cohort belongs to another study.")
+    _refuse_other_cohorts(study, people)
     now = timezone.now()
     cohorts = list(study.cohorts.all())
     only_cohort = cohorts[0] if len(cohorts) == 1 else None
@@ -96,6 +104,11 @@ def enrol(
     return participants
 
 
+def _refuse_other_cohorts(study: Study, people: Sequence[Person]) -> None:
+    if any(person.cohort and person.cohort.study_id != study.pk for person in people):
+        raise Refusal("That cohort belongs to another study.")
+
+
 def _agreements(
     study: Study, people: Sequence[Person], participants: Sequence[Participant], by: audit.Actor
 ) -> list[ConsentEvent]:
@@ -123,47 +136,118 @@ def _unused_codes(count: int) -> list[str]:
     return list(codes)
 
 
+def _lock_all(participants: Sequence[Participant]) -> None:
+    keys = sorted(participant.pk for participant in participants)
+    for start in range(0, len(keys), 900):
+        rows = Participant.objects.select_for_update(no_key=True).filter(pk__in=keys[start : start + 900])
+        if Participant.Status.ERASED in rows.order_by("pk").values_list("status", flat=True):
+            raise Refusal("The data of one of these people has just been erased. Nothing was changed.")
+
+
+def _store(model: type[Model], rows: Sequence[Any], fields: Iterable[str]) -> None:
+    """Writes some fields of many locked rows. An upsert is many times faster than `bulk_update`."""
+    model._base_manager.bulk_create(
+        rows, batch_size=1000, update_conflicts=True, unique_fields=["pk"], update_fields=list(fields)
+    )
+
+
+@transaction.atomic
+def record_imported_consents(
+    study: Study, consents: Sequence[tuple[Participant, date, Mapping[str, bool]]], *, by: audit.Actor = None
+) -> None:
+    """Records consent taken elsewhere for people who are enrolled. It never undoes a later decision."""
+    _lock_all([participant for participant, _, _ in consents])
+    decided = set(ConsentEvent.objects.filter(participant__study=study).values_list("participant", flat=True))
+    people, participants = [], []
+    for participant, day, options in consents:
+        if participant.pk in decided:
+            record_consent_on(participant, day, options, method=ConsentEvent.Method.IMPORTED, by=by)
+        else:
+            participant.study = study
+            participant.updated_at = participant.plan_due_at = timezone.now()
+            people.append(Person(consented_on=day, consent_options=options))
+            participants.append(participant)
+    if participants:
+        ConsentEvent.objects.bulk_create(_agreements(study, people, participants, by), batch_size=1000)
+        _store(
+            Participant, participants, ["consent", "consent_options", "shares", "updated_at", "plan_due_at"]
+        )
+        audit.record("consent.imported", study, by=by, count=len(participants))
+
+
 @transaction.atomic
 def update_participant(participant: Participant, *, by: audit.Actor = None, **values: Any) -> list[str]:
-    """Stores checked values of the person's own or their contact's fields, and returns those that changed."""
-    if unknown := set(values) - CONTACT_FIELDS - PLANNED_FIELDS - {"language", "attributes"}:
-        raise TypeError(f"Not fields to update: {sorted(unknown)}")
+    """Changes some of `Person`'s fields for one participant, and returns those that differed."""
     lock_unless_erased(participant)
-    if "email" in values:
-        values["email"] = values["email"].lower()
-    changed = {
-        name: value
-        for name, value in values.items()
-        if value != getattr(participant.contact if name in CONTACT_FIELDS else participant, name)
-    }
-    if not changed:
-        return []
-    if changed.get("cohort") and changed["cohort"].study_id != participant.study_id:
-        raise Refusal("That cohort belongs to another study.")
-    own = {name: value for name, value in changed.items() if name not in CONTACT_FIELDS}
-    if len(own) < len(changed):
-        _update_contact(participant, {name: value for name, value in changed.items() if name not in own})
-    if PLANNED_FIELDS & set(own) or "email" in changed:
-        own["plan_due_at"] = timezone.now()
-        background.nudge("surveys.tasks.sweep")
-    settle(participant, **own)
-    audit.record(
-        "participant.changed", participant.study_id, by=by, participant=participant, fields=sorted(changed)
+    current = {name: getattr(_holder(participant, name), name) for name in (*CONTACT_FIELDS, *OWN_FIELDS)}
+    return update_people(participant.study, [(participant, Person(**current | values))], by=by)
+
+
+@transaction.atomic
+def update_people(
+    study: Study, changes: Sequence[tuple[Participant, Person]], *, by: audit.Actor = None
+) -> list[str]:
+    """Gives each participant their person's checked details, and returns the fields that differed for anyone."""
+    _lock_all([participant for participant, _ in changes])
+    _refuse_other_cohorts(study, [person for _, person in changes])
+    groups: dict[tuple[str, ...], list[Participant]] = defaultdict(list)
+    for participant, person in changes:
+        if differing := _take_details(participant, person):
+            groups[differing].append(participant)
+    for names, participants in groups.items():
+        _store_details(study, participants, set(names))
+        only = participants[0] if len(participants) == 1 else None
+        audit.record(
+            "participant.changed", study, by=by, participant=only, count=len(participants), fields=list(names)
+        )
+    return sorted({name for names in groups for name in names})
+
+
+def _holder(participant: Participant, name: str) -> Model:
+    return participant.contact if name in CONTACT_FIELDS else participant
+
+
+def _take_details(participant: Participant, person: Person) -> tuple[str, ...]:
+    wanted = {name: getattr(person, name) for name in (*CONTACT_FIELDS, *OWN_FIELDS)}
+    wanted["email"], wanted["attributes"] = person.email.lower(), dict(person.attributes)
+    wanted["start_date"] = person.start_date or participant.start_date
+    if participant.cohort_id == (person.cohort.pk if person.cohort else None):
+        del wanted["cohort"]
+    differing = tuple(
+        name for name, value in wanted.items() if value != getattr(_holder(participant, name), name)
     )
-    return sorted(changed)
+    for name in differing:
+        setattr(_holder(participant, name), name, wanted[name])
+    return differing
 
 
-def _update_contact(participant: Participant, values: dict[str, Any]) -> None:
-    if erased_among(participant.study, [(values.get("email", ""), values.get("external_id", ""))]):
+def _store_details(study: Study, participants: Sequence[Participant], names: set[str]) -> None:
+    contacts = [participant.contact for participant in participants]
+    stamps = [
+        "updated_at",
+        *(["plan_due_at"] if names & {"timezone", "cohort", "start_date", "email"} else []),
+    ]
+    for participant in participants:
+        for stamp in stamps:
+            setattr(participant, stamp, timezone.now())
+    _store(Participant, participants, [*stamps, *names.intersection(OWN_FIELDS)])
+    if "plan_due_at" in stamps:
+        background.nudge("surveys.tasks.sweep")
+    if not (fields := names.intersection(CONTACT_FIELDS)):
+        return
+    new = (
+        (c.email if "email" in names else "", c.external_id if "external_id" in names else "")
+        for c in contacts
+    )
+    if erased_among(study, new):
         raise Refusal(WAS_ERASED)
-    if "email" in values:
-        values["bounced_at"] = None
-        participant.email_requests.all().delete()
-        if participant.email:
-            for tell in hooks.email_leaving:
+    if "email" in names:
+        fields.add("bounced_at")
+        for participant in participants:
+            participant.contact.bounced_at = None
+            for tell in hooks.email_changing:
                 tell(participant)
     try:
-        Contact.objects.filter(participant=participant).update(**values)
+        _store(Contact, contacts, fields)
     except IntegrityError:
         raise Refusal(ALREADY_THERE) from None
-    participant.contact.refresh_from_db()

@@ -15,8 +15,8 @@ sharing_ended: list[Callable[[Participant], None]] = []
 # Each is told, inside the transaction, that a consent version was published.
 consent_published: list[Callable[[ConsentVersion], None]] = []
 
-# Each is told, just before it happens, that a person's email is being replaced or removed.
-email_leaving: list[Callable[[Participant], None]] = []
+# Each is told, while the database still has the old one, that a person's email is changing.
+email_changing: list[Callable[[Participant], None]] = []
 
 # Each gives sections of a person's "download my data", by name.
 personal_data: list[Callable[[Participant], dict[str, Any]]] = []

@@ -1,0 +1,205 @@
+"""Reading the consent text and deciding, being told of an amendment, and the signed copy."""
+
+from typing import Any
+
+from django import forms
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext as _
+
+from cohorts import consent
+from cohorts.amendments import changed_paragraphs
+from cohorts.consent import Kind, Status, consent_in_force, newest_consent
+from cohorts.consent_text import ConsentText
+from cohorts.models import ConsentEvent, ConsentVersion, Participant, Study
+from cohorts.signed_copy import copy_of, withdrawal_rule
+from surveys.portal.sessions import PortalRequest, participant_page, private_page
+from surveys.private_links import give_private_link, private_link
+
+
+class OptionsForm(forms.Form):
+    """One box for each of a consent text's options."""
+
+    def __init__(self, content: ConsentText, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.content = content
+        for option in content.options:
+            self.fields[f"option_{option.key}"] = forms.BooleanField(label=option.text, required=False)
+
+    def fields_named(self, prefix: str) -> list[forms.BoundField]:
+        return [field for field in self if field.name.startswith(prefix)]
+
+    @property
+    def option_fields(self) -> list[forms.BoundField]:
+        return self.fields_named("option_")
+
+    @property
+    def options(self) -> dict[str, bool]:
+        return {option.key: self.cleaned_data[f"option_{option.key}"] for option in self.content.options}
+
+
+class ConsentForm(OptionsForm):
+    def __init__(self, content: ConsentText, data: Any = None, *, signs: bool) -> None:
+        super().__init__(content, data)
+        for number, question in enumerate(content.questions, 1):
+            self.fields[f"question_{number}"] = forms.TypedChoiceField(
+                label=question.text,
+                choices=list(enumerate(question.options)),
+                coerce=int,
+                widget=forms.RadioSelect,
+                error_messages={"required": _("Choose an answer.")},
+            )
+        if signs:
+            self.fields["signature"] = forms.CharField(
+                label=_("Type your full name to sign"),
+                max_length=200,
+                widget=forms.TextInput({"autocomplete": "name", "dir": "auto"}),
+                error_messages={"required": _("Type your name.")},
+            )
+
+    @property
+    def question_fields(self) -> list[forms.BoundField]:
+        return self.fields_named("question_")
+
+    def clean(self) -> None:
+        for field, question in zip(self.question_fields, self.content.questions, strict=True):
+            given = self.cleaned_data.get(field.name)
+            if given is not None and question.options[given] != question.answer:
+                advice = question.explanation or _("Please read the text again.")
+                self.add_error(field.name, f"{_('That is not right.')} {advice}")
+
+
+def _changes(old: ConsentVersion | None, new: ConsentVersion, language: str) -> dict[str, Any]:
+    if old is None or old.number >= new.number:
+        return {}
+    between = new.study.consent_versions.filter(number__gt=old.number, number__lte=new.number).order_by(
+        "number"
+    )
+    summaries = [version.content.in_language(language).summary for version in between]
+    before, after = (version.content.in_language(language).as_markdown() for version in (old, new))
+    return {"summaries": list(filter(None, summaries)), "paragraphs": changed_paragraphs(before, after)}
+
+
+def _text(participant: Participant, version: ConsentVersion) -> dict[str, Any]:
+    language = participant.chosen_language
+    return {
+        "version": version,
+        "content": version.content.in_language(language),
+        "text_language": version.content.translation_for(language) or participant.study.language,
+        "changes": _changes(participant.consent, version, language),
+    }
+
+
+@participant_page
+def decide(request: PortalRequest) -> HttpResponse:
+    person = request.participant
+    if request.method == "POST":
+        with transaction.atomic():
+            consent.lock(person)
+            return _decide(request, person)
+    return _decide(request, person)
+
+
+def _decide(request: PortalRequest, person: Participant) -> HttpResponse:
+    if consent_in_force(person):
+        return _onward(request) if request.method == "POST" else redirect("portal:continue")
+    if person.status == Status.WITHDRAWN and not request.full_access:
+        return render(request, "portal/private_link_needed.html", status=403)
+    version = newest_consent(person.study)
+    if version is None or person.status == Status.ERASED or person.study.status == Study.Status.CLOSED:
+        return render(request, "portal/consent/unavailable.html")
+    if "decline" in request.POST:
+        consent.decline(person)
+        return redirect("portal:declined")
+    context = _text(person, version)
+    outdated = request.method == "POST" and request.POST.get("version") != str(version.number)
+    answered = request.method == "POST" and not outdated
+    # Prolific's participants must stay unnamed.
+    signs = context["content"].signature and person.source != Participant.Source.PROLIFIC
+    form = ConsentForm(context["content"], request.POST if answered else None, signs=signs)
+    if form.is_valid():
+        _agree(request, version, form)
+        return _onward(request)
+    context |= {"form": form, "outdated": outdated, "rule": withdrawal_rule(person.study.on_withdrawal)}
+    return render(request, "portal/consent/decide.html", context)
+
+
+def _agree(request: PortalRequest, version: ConsentVersion, form: ConsentForm) -> None:
+    person = request.participant
+    first = person.consent is None
+    consent.record_consent(
+        person, form.options, version=version, signature=form.cleaned_data.get("signature", "")
+    )
+    # Later on, whoever holds an answer-only link or a Prolific ID would get at earlier answers this way.
+    if first and not person.email and not person.responses.exists():
+        give_private_link(person, request.session.session_key or "")
+
+
+def _onward(request: PortalRequest) -> HttpResponse:
+    has_link = private_link(request.participant, request.session.session_key or "")
+    return redirect("portal:private_link" if has_link else "portal:continue")
+
+
+@participant_page
+def show_private_link(request: PortalRequest) -> HttpResponse:
+    link = private_link(request.participant, request.session.session_key or "")
+    if not link:
+        return redirect("portal:home")
+    if "save" not in request.GET:
+        return render(request, "portal/consent/private_link.html", {"link": link})
+    text = f"{request.study.title}\n\n{_('Your private link')}:\n{link}\n"
+    return download(text.encode(), "text/plain; charset=utf-8", f"{request.study.slug}-private-link.txt")
+
+
+@participant_page
+def declined(request: PortalRequest) -> HttpResponse:
+    if request.participant.status == Status.ACTIVE:
+        return redirect("portal:home")
+    return render(request, "portal/consent/declined.html")
+
+
+@participant_page
+def amendment(request: PortalRequest) -> HttpResponse:
+    person, version = request.participant, newest_consent(request.study)
+    if version is None or consent_in_force(person) in (None, version):
+        return redirect("portal:home")
+    if request.method == "POST":
+        if request.POST.get("version") == str(version.number):
+            consent.note_amendment(person, version.number)
+        return redirect("portal:home")
+    return render(request, "portal/consent/amendment.html", _text(person, version))
+
+
+def download(content: bytes, content_type: str, name: str) -> HttpResponse:
+    disposition = content_disposition_header(True, name) or ""
+    return HttpResponse(content, content_type=content_type, headers={"Content-Disposition": disposition})
+
+
+def signed_copy_response(request: HttpRequest, event: ConsentEvent) -> HttpResponse:
+    """The PDF, or a page to print when that is asked for or the PDF's font lacks a letter."""
+    copy = copy_of(event)
+    if "page" not in request.GET:
+        from cohorts.signed_pdf import as_pdf
+
+        if pdf := as_pdf(copy):
+            name = f"{event.participant.study.slug}-consent-{event.at:%Y-%m-%d}.pdf"
+            return download(pdf, "application/pdf", name)
+    return render(request, "portal/consent/copy.html", {"copy": copy, "study": event.participant.study})
+
+
+@private_page
+def signed_copy(request: PortalRequest, event_id: int) -> HttpResponse:
+    given = request.participant.consent_events.filter(kind=Kind.GIVEN)
+    return signed_copy_response(request, get_object_or_404(given, pk=event_id))
+
+
+urlpatterns = [
+    path("consent/", decide, name="consent"),
+    path("consent/declined/", declined, name="declined"),
+    path("consent/private-link/", show_private_link, name="private_link"),
+    path("consent/amendment/", amendment, name="amendment"),
+    path("consent/copy/<int:event_id>/", signed_copy, name="signed_copy"),
+]

@@ -1,0 +1,63 @@
+"""What the portal's pages say about consent, private links and Prolific."""
+
+from typing import Any
+
+from django import template
+from django.utils.safestring import SafeString, mark_safe
+
+from cohorts.consent import consent_in_force, unread_amendment
+from cohorts.joining import joining_of
+from cohorts.markup import render_markdown
+from cohorts.models import Participant
+from cohorts.prolific import completion_link, read_prolific_id
+from cohorts.qrcodes import qr_svg
+from surveys.models import Assignment
+from surveys.private_links import private_link
+
+register = template.Library()
+
+
+@register.filter
+def from_markdown(text: str) -> SafeString:
+    return mark_safe(render_markdown(text))
+
+
+@register.filter
+def qr_code(link: str) -> SafeString:
+    return mark_safe(qr_svg(link))
+
+
+def _completion(assignment: Assignment | None) -> dict[str, str]:
+    """The code of a finished window, for someone who is known by a Prolific ID."""
+    if assignment is None or assignment.completed_at is None:
+        return {}
+    person = assignment.participant
+    if person.email or not read_prolific_id(person.contact.external_id):
+        return {}
+    code = joining_of(person.study).completion_code(assignment.wave.key, assignment.occurrence)
+    return {"code": code, "link": completion_link(code)} if code else {}
+
+
+@register.inclusion_tag("portal/consent/home_notices.html", takes_context=True)
+def home_notices(context: template.Context) -> dict[str, Any]:
+    request = context["request"]
+    person: Participant = request.participant
+    notices: dict[str, Any] = {
+        "person": person,
+        "full_access": request.full_access,
+        "amendment": unread_amendment(person),
+    }
+    if not person.email and consent_in_force(person):
+        done = (
+            person.assignments.filter(completed_at__isnull=False)
+            .select_related("wave")
+            .order_by("completed_at")
+        )
+        notices["completion"] = _completion(done.last())
+        notices["has_private_link"] = bool(private_link(person, request.session.session_key or ""))
+    return notices
+
+
+@register.inclusion_tag("portal/joining/completion.html")
+def closing_notices(assignment: Assignment) -> dict[str, Any]:
+    return {"completion": _completion(assignment)}
