@@ -59,14 +59,27 @@ def save_draft(
 
 
 @transaction.atomic
+def discard_draft(study: Study, *, by: audit.Actor = None) -> None:
+    if study.consent_versions.filter(published_at=None).delete()[0]:
+        audit.record("consent.draft_discarded", study, by=by)
+
+
+@transaction.atomic
 def publish_consent(
     study: Study, document: Mapping[str, Any], *, change: str = "material", by: audit.Actor = None
 ) -> ConsentVersion:
     """Publishes the next version, in place of any draft."""
     version = _next_version(study, document, change)
+    last = newest_consent(study)
+    material = version.change == ConsentVersion.Change.MATERIAL
+    if last and material and (stale := version.content.left_behind(last.content)):
+        raise Refusal(
+            f"The text has changed but its translation has not: {', '.join(stale)}. People would sign the old "
+            "wording again. Update the translation or remove it."
+        )
     version.published_at = timezone.now()
     version.save()
-    if version.change == ConsentVersion.Change.MATERIAL:
+    if material:
         study.required_consent = version.number
         study.save(update_fields=["required_consent"])
     audit.record(

@@ -103,6 +103,15 @@ class ConsentText(Part):
         ]
         return self.model_copy(update={**dict(translation), "options": options})
 
+    def left_behind(self, earlier: "ConsentText") -> list[str]:
+        """The languages whose text is what it was in `earlier`, though the original's is not."""
+        if self.text == earlier.text:
+            return []
+        kept = self.translations.keys() & earlier.translations.keys()
+        return sorted(
+            code for code in kept if self.translations[code].text == earlier.translations[code].text
+        )
+
     def as_markdown(self) -> str:
         """Everything that a person agrees to, for comparing two versions."""
         return "\n\n".join([self.text, *(option.text for option in self.options)])

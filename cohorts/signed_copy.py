@@ -42,7 +42,7 @@ def copy_of(event: ConsentEvent) -> SignedCopy:
     when = date_format(local, "DATE_FORMAT") + (
         "" if event.has_date_only else f", {local:%H:%M} ({person.zone})"
     )
-    ways = {
+    ways: dict[str, str] = {
         ConsentEvent.Method.PORTAL: _("Online"),
         ConsentEvent.Method.PAPER: _("On paper, recorded by the study team"),
     }
@@ -56,7 +56,7 @@ def copy_of(event: ConsentEvent) -> SignedCopy:
         (_("Date"), when),
         (
             _("How consent was given"),
-            ways.get(ConsentEvent.Method(event.method), _("Elsewhere, recorded by the study team")),
+            ways.get(event.method, _("Elsewhere, recorded by the study team")),
         ),
     ]
     record = [
