@@ -64,5 +64,6 @@ def test_a_table_row_taller_than_a_page_gives_no_pdf():
 
 
 def test_the_fonts_are_found_without_importing_matplotlib():
-    code = "import sys, django; django.setup(); import cohorts.signed_pdf as s; print(s._font_folder().is_dir(), 'matplotlib' in sys.modules)"
+    code = "import sys, django; django.setup(); import cohorts.signed_pdf as s\n"
+    code += "print(s._font_folder().is_dir(), 'matplotlib' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["True", "False"]
