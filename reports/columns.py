@@ -75,6 +75,12 @@ class Column:
     shown_by: tuple[str, ...] = ()
     # Only some people can have a value, so having one says something about them.
     selective: bool = False
+    # The key under which the value is stored, where a clash made the column's name differ from it.
+    source: str = ""
+
+    @property
+    def key(self) -> str:
+        return self.source or self.name
 
     @property
     def numeric(self) -> bool:
@@ -101,6 +107,8 @@ class Table:
     rows: Callable[[], Iterator[Row]]
     # Where the instrument comes from and what is not known about it, a paragraph each.
     notes: tuple[str, ...] = ()
+    # What changed from one version to the next, a line each.
+    changes: tuple[str, ...] = ()
 
     @property
     def names(self) -> list[str]:

@@ -1,10 +1,10 @@
 """CSV: UTF-8 without a byte-order mark, commas, and text that no spreadsheet runs as a formula."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from reports.columns import Column, Missing, Row, batch_size, batches
@@ -38,12 +38,12 @@ def _cell(value: Any, reasons: bool) -> Any:
 
 
 def lines(rows: Iterable[Sequence[Any]], *, reasons: bool = False) -> bytes:
-    buffer = io.StringIO()
-    # The writer quotes a lone carriage return only if its line ending has one.
-    csv.writer(buffer, lineterminator="\r\n").writerows(
+    written: list[str] = []
+    # The writer quotes a lone carriage return only if its line ending has one, so that is swapped afterwards.
+    csv.writer(SimpleNamespace(write=written.append), lineterminator="\r\n").writerows(
         [cell if type(cell) is int else _cell(cell, reasons) for cell in row] for row in rows
     )
-    return buffer.getvalue().encode()
+    return "".join(f"{line[:-2]}\n" for line in written).encode()
 
 
 def chunks(columns: Sequence[Column], rows: Iterable[Row], *, reasons: bool = False) -> Iterator[bytes]:

@@ -1,0 +1,147 @@
+"""Write a release into a folder, or refuse. The caller discards the folder after a refusal."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from cohorts.errors import Refusal
+from instruments.engine import to_yaml
+from reports import codebook
+from reports.codebook import Section
+from reports.columns import Table, Tally, counted, unused
+from reports.formats import delimited, labelled
+from reports.releases import descriptors, readme
+from reports.releases.datafiles import ReleasedData
+from reports.releases.groups import form_groups, read_traits
+from reports.releases.plan import Plan, make_plan
+from reports.releases.risk import RiskReport, assess
+from reports.releases.scan import Scanner, shapes
+from reports.releases.source import Recipe, Source
+
+CODE = Path(__file__).parent / "code"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    report: RiskReport
+    checksums: dict[str, str]
+    # The study's codes of the people in it. They are for the study's own records, and are in no file.
+    codes: list[str]
+
+
+def write_bundle(source: Source, recipe: Recipe, folder: Path) -> Bundle:
+    plan = make_plan(source, recipe)
+    plan.check()
+    grouping = form_groups(source, plan, read_traits(source, plan), recipe.k)
+    report = assess(plan, grouping, recipe.k)
+    scanner = Scanner(source.known(), team=[*recipe.authors, source.contact_email])
+    study = descriptors.keyword(source.slug)
+    with ExitStack() as files:
+        data = ReleasedData(plan, grouping, scanner, folder, files)
+        tables = {f"study-{study}_description-participants_data": data.participants()}
+        tasks: set[str] = set()
+        resources = {"participants"}
+        for each in plan.tables:
+            task = descriptors.keyword(unused(descriptors.keyword(each.table.name), tasks))
+            while f"study-{study}_task-{task}_data" in tables:
+                task += "x"
+            table = replace(data.responses(each), name=unused(each.table.name, resources))
+            tables[f"study-{study}_task-{task}_data"] = table
+        _stop_for(
+            [f"{name} holds {found} (cells: {cells:,})." for (name, found), cells in data.findings.items()],
+            "Classify each of these variables as identifier or text, leave it out, or correct those answers",
+        )
+        sections = [_write_table(folder, stem, table, recipe) for stem, table in tables.items()]
+    data.watch.finish(report)
+    intro = [descriptors.summary(source, report.claim), "Counts are of the released data."]
+    codebook.write(folder, descriptors.title(source), intro, sections)
+    for name, text in _documents(source, recipe, plan, report, sections):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode())
+    report.warnings += _scan_documents(folder, scanner, source.contact_email)
+    return Bundle(report, _write_checksums(folder), [person.code for person in grouping.people])
+
+
+def _stop_for(findings: list[str], cure: str) -> None:
+    if findings:
+        raise Refusal(f"The release would tell who someone is, so it was not made. {cure}:", findings)
+
+
+def _write_table(folder: Path, stem: str, table: Table, recipe: Recipe) -> Section:
+    tallies: dict[str, Tally] = {}
+    (folder / "data").mkdir(exist_ok=True)
+    rows = counted(table.columns, table.rows(), tallies)
+    delimited.write(folder / "data" / f"{stem}.csv", delimited.chunks(table.columns, rows, reasons=True))
+    remarks: dict[str, str] = {}
+    for kind in recipe.copies:
+        (folder / "copies").mkdir(exist_ok=True)
+        labelled.write(folder / "copies" / f"{stem}.{kind}", table.title, table.columns, table.rows())
+        for name, remark in labelled.renamings(table.columns, kind).items():
+            remarks[name] = f"{remarks.get(name, '')} {remark}".strip()
+    return Section(f"data/{stem}.csv", table, tallies, remarks)
+
+
+def _json(document: Any) -> str:
+    return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+
+
+def _documents(
+    source: Source, recipe: Recipe, plan: Plan, report: RiskReport, sections: list[Section]
+) -> Iterator[tuple[str, str]]:
+    slugs = [each.table.name for each in plan.tables]
+    yield "README.md", readme.readme(source, recipe, report, sections)
+    yield "LICENSE", readme.license_text(source, recipe)
+    yield "CITATION.cff", descriptors.citation(source, recipe, report.claim)
+    yield "datapackage.json", _json(descriptors.datapackage(source, recipe, report.claim, sections))
+    yield (
+        "dataset_description.json",
+        _json(descriptors.dataset_description(source, recipe, report.claim, sections)),
+    )
+    yield "code/scoring.json", _json(descriptors.scoring(source, list(zip(slugs, sections[1:], strict=True))))
+    for script in ("load.py", "load.R"):
+        yield f"code/{script}", (CODE / script).read_text(encoding="utf-8")
+    for slug in slugs:
+        for number, definition in source.versions[slug].items():
+            yield f"materials/instruments/{slug}-v{number}.yaml", to_yaml(definition)
+    for name, text in source.materials.items():
+        if not recipe.rule(f"materials/{name}").left_out:
+            yield f"materials/{name}", text
+
+
+def _files(folder: Path) -> dict[str, Path]:
+    return {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
+
+
+def _scan_documents(folder: Path, scanner: Scanner, contact_email: str) -> list[str]:
+    """Stop for a participant's value. A consent text rightly has a phone number, so a shape only warns."""
+    findings, warnings = [], []
+    for name, path in _files(folder).items():
+        if name.startswith(("data/", "copies/", "code/load.")):
+            continue  # their cells were scanned one by one, and the scripts are the same in every release
+        text = path.read_text(encoding="utf-8")
+        findings += [f"{name} holds {found}." for found in scanner.in_document(text)]
+        warnings += [
+            f"{name} holds something shaped like {shape}. Check that it is the study team's own."
+            for shape in shapes(text.replace(contact_email, "") if contact_email else text)
+        ]
+    _stop_for(
+        findings,
+        "Reword the text that these files come from, or leave that material or instrument out. If a team "
+        "member is also enrolled, name them as an author or erase that participant",
+    )
+    return warnings
+
+
+def _write_checksums(folder: Path) -> dict[str, str]:
+    checksums = {}
+    for name, path in _files(folder).items():
+        with path.open("rb") as file:
+            checksums[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    (folder / "SHA256SUMS").write_bytes(
+        "".join(f"{digest}  {name}\n" for name, digest in checksums.items()).encode()
+    )
+    return checksums

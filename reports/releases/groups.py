@@ -1,0 +1,177 @@
+"""Counting k per person: everything that could single someone out, in any wave, as one key each."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from cohorts.errors import Refusal
+from reports.columns import Missing
+from reports.releases.plan import Gate, Plan, TablePlan, Variable
+from reports.releases.source import Person, Rule, Slot, Source, slot_reader
+from reports.releases.suppression import WITHHELD, Key, suppress
+
+# Withholding a gate empties a person's answers, which is worse than losing a band.
+GATE_WEIGHT = 3
+
+
+@dataclass(frozen=True)
+class Trait:
+    """One part of the key, with each person's true value by code: a quasi-identifier, or a gate."""
+
+    label: str
+    cells: dict[str, Any]
+    variable: Variable | None = None
+    gate: Gate | None = None
+    table: str = ""
+    # Set when the question was asked more than once.
+    slot: Slot | None = None
+
+    def values(self, people: list[Person]) -> list[Hashable]:
+        if self.variable is None:
+            # Someone with no row shows no more than someone whose cells are withheld.
+            return [self.cells.get(person.code, WITHHELD) for person in people]
+        banding = self.variable.banding
+        return [banding(self.cells.get(person.code)) for person in people]
+
+    def under(self, name: str, rule: Rule) -> "Trait":
+        """The same trait if the variable `name` had another rule."""
+        if self.variable is None or self.variable.name != name:
+            return self
+        return replace(self, variable=replace(self.variable, rule=rule))
+
+
+@dataclass
+class Grouping:
+    """Who is in the release, and each one's key as it is written, in the order of `traits`."""
+
+    people: list[Person]
+    traits: list[Trait]
+    written: list[Key]
+    # Equal for two people when nothing that is counted tells them apart.
+    groups: list[int]
+    withheld: list[int]
+    # Facts that cannot be withheld and are counted too, and how many people they kept out.
+    also_counted: list[str] = field(default_factory=list)
+    kept_out: int = 0
+
+
+def read_traits(source: Source, plan: Plan) -> list[Trait]:
+    traits = [
+        Trait(v.column.name, {person.code: person.cells[v.position] for person in source.people}, v)
+        for v in plan.attributes
+        if v.fate == "banded"
+    ]
+    for table in plan.tables:
+        if table.gates or table.having("banded"):
+            traits += _answer_traits(table, plan.left_out_waves)
+    return traits
+
+
+def form_groups(source: Source, plan: Plan, traits: list[Trait], k: int) -> Grouping:
+    strata = _strata(source, plan, k)
+    people = [person for stratum in strata for person in stratum]
+    keys: list[Key] = list(zip(*(trait.values(people) for trait in traits), strict=True)) or [()] * len(
+        people
+    )
+    weights = [GATE_WEIGHT if trait.gate else 1 for trait in traits]
+    written: list[Key] = []
+    groups: list[int] = []
+    numbers: dict[tuple[int, Key], int] = {}
+    for index, stratum in enumerate(strata):
+        shown = suppress(keys[len(written) : len(written) + len(stratum)], k, weights)
+        written += shown
+        groups += [numbers.setdefault((index, key), len(numbers)) for key in shown]
+    if min(Counter(groups).values()) < k:
+        raise RuntimeError("Suppression left a group smaller than k.")
+    withheld = [
+        sum(
+            shown[at] is WITHHELD and key[at] is not WITHHELD
+            for key, shown in zip(keys, written, strict=True)
+        )
+        for at in range(len(traits))
+    ]
+    counted = [f"having answers in the wave {wave}" for wave in _telling_waves(source, plan)]
+    return Grouping(people, traits, written, groups, withheld, counted, len(source.people) - len(people))
+
+
+def _answer_traits(plan: TablePlan, left_out_waves: frozenset[str]) -> Iterator[Trait]:
+    banded, slot_of = plan.having("banded"), slot_reader(plan.table)
+    answers: list[dict[Slot, dict[str, Any]]] = [defaultdict(dict) for _ in banded]
+    patterns: list[dict[str, list[Any]]] = [defaultdict(list) for _ in plan.gates]
+    # One copy of each code and pattern, however many rows have it.
+    shared: dict[Any, Any] = {}
+    for row in plan.table.rows():
+        slot = slot_of(row)
+        if slot[0] in left_out_waves:
+            continue
+        code = shared.setdefault(row[0], row[0])
+        for variable, by_slot in zip(banded, answers, strict=True):
+            if row[variable.position] is not None:
+                by_slot[slot][code] = row[variable.position]
+        for gate, by_person in zip(plan.gates, patterns, strict=True):
+            seen = slot, tuple(row[at] not in (None, Missing.NOT_SHOWN) for at in gate.telling)
+            by_person[code].append(shared.setdefault(seen, seen))
+    name = plan.table.name
+    for variable, by_slot in zip(banded, answers, strict=True):
+        for slot, cells in sorted(by_slot.items()):
+            if len(by_slot) == 1:
+                yield Trait(variable.name, cells, variable, table=name)
+            else:
+                yield Trait(f"{variable.name} in {describe(slot)}", cells, variable, table=name, slot=slot)
+    for gate, by_person in zip(plan.gates, patterns, strict=True):
+        cells = {code: _pattern(gate, seen) for code, seen in by_person.items()}
+        yield Trait(gate.label, cells, gate=gate, table=name)
+
+
+def describe(slot: Slot) -> str:
+    wave, occurrence, block = slot
+    return f"{wave} {occurrence}" + (f", block {block}" if block else "")
+
+
+def _pattern(gate: Gate, seen: list[tuple[Slot, tuple[bool, ...]]]) -> Hashable:
+    distinct = {pattern for _, pattern in seen}
+    if not gate.conditional:
+        return tuple(map(any, zip(*distinct, strict=True)))
+    # The wave in which a question began to be shown can date a birthday or a move.
+    return distinct.pop() if len(distinct) == 1 else tuple(sorted(seen))
+
+
+def _telling_waves(source: Source, plan: Plan) -> dict[str, frozenset[str]]:
+    """Released waves in which a row tells a person's cohort, because someone's cohort is not given them."""
+    at = next((at for at, column in enumerate(source.attributes) if column.name == "cohort"), None)
+    cohorts = set() if at is None else {person.cells[at] for person in source.people}
+    return {
+        wave: given
+        for wave, given in source.limited_waves.items()
+        if wave not in plan.left_out_waves and not cohorts <= given
+    }
+
+
+def _strata(source: Source, plan: Plan, k: int) -> list[list[Person]]:
+    """People split by what cannot be withheld: having answered at all, and having a cohort's own waves."""
+    tables, telling = {each.table.name for each in plan.tables}, _telling_waves(source, plan)
+    strata: dict[frozenset[frozenset[str]] | None, list[Person]] = defaultdict(list)
+    for person in source.people:
+        waves = {wave for table, wave in person.answered if table in tables} - plan.left_out_waves
+        strata[frozenset(telling[w] for w in waves if w in telling) if waves else None].append(person)
+    answering = sum(len(people) for cohorts, people in strata.items() if cohorts is not None)
+    if answering < k:
+        raise Refusal(
+            f"Too few people for a release: {answering} with answers have agreed to sharing, and every group "
+            f"needs k = {k}. No coarser bands can mend that. Wait for more people, or check that the consent "
+            "has an option whose purpose is sharing."
+        )
+    faults = []
+    for cohorts, people in strata.items():
+        if cohorts and len(people) < k:
+            waves_had = ", ".join(wave for wave, given in telling.items() if given in cohorts)
+            faults.append(f"{len(people)} of them have answers in {waves_had}. Leave out, or wait for more.")
+    if faults:
+        raise Refusal(
+            f"Answers in a wave that only some cohorts get tell a person's cohort, and fewer than k = {k} "
+            "people share them. Coarsen the release by leaving out such a wave:",
+            faults,
+        )
+    # The few with no such answers, or none at all, would stand out. They are kept out of the release.
+    return [people for people in strata.values() if len(people) >= k]

@@ -1,0 +1,164 @@
+"""The allow-list: for each variable, whether it is released as it is, in bands, or not at all."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from cohorts.errors import Refusal
+from reports.columns import Column, Table
+from reports.releases.bands import Banding
+from reports.releases.source import Recipe, Rule, Source
+
+Fate = Literal["kept", "banded", "left out", "blocks"]
+# The rest of a response's context, such as its time and consent version, tells when someone took part.
+CONTEXT = ("participant", "wave", "occurrence", "instrument_version", "block")
+
+
+@dataclass(frozen=True)
+class Variable:
+    """`name` is the one that rules use, and `position` the column's place in its source row."""
+
+    name: str
+    column: Column
+    position: int
+    rule: Rule
+    privacy: str
+    fate: Fate
+    reason: str = ""
+
+    @property
+    def banding(self) -> Banding:
+        return Banding(self.column, self.rule.bands, self.rule.merged)
+
+    @property
+    def typed(self) -> bool:
+        """Whether its cells are what people wrote, and not codes or figures that the study produced."""
+        return self.column.role in ("item", "attribute", "measure") and not self.column.closed
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Columns in which merely having data tells something that the release protects.
+
+    `telling` are the columns that tell it. Withholding the gate for a person empties all of `covered`,
+    which adds what is derived from them.
+    """
+
+    label: str
+    telling: tuple[int, ...]
+    covered: frozenset[int]
+    conditional: bool
+
+
+@dataclass(frozen=True)
+class TablePlan:
+    table: Table
+    variables: tuple[Variable, ...]
+    gates: tuple[Gate, ...]
+
+    def having(self, fate: Fate) -> list[Variable]:
+        return [variable for variable in self.variables if variable.fate == fate]
+
+
+@dataclass(frozen=True)
+class Plan:
+    attributes: tuple[Variable, ...]
+    tables: tuple[TablePlan, ...]
+    left_out_waves: frozenset[str]
+
+    @property
+    def variables(self) -> list[Variable]:
+        return [*self.attributes, *(variable for table in self.tables for variable in table.variables)]
+
+    def check(self) -> None:
+        if faults := [f"{v.name.lstrip('@')} {v.reason}" for v in self.variables if v.fate == "blocks"]:
+            raise Refusal(
+                "Some variables need a decision before a release. Classify them in the admin, under "
+                "Releases, or give them a privacy class in the study or instrument file:",
+                faults,
+            )
+
+
+def make_plan(source: Source, recipe: Recipe) -> Plan:
+    attributes = tuple(_decide(f"@{c.key}", c, at, recipe) for at, c in enumerate(source.attributes))
+    return Plan(
+        attributes,
+        tuple(
+            plan_table(table, attributes, recipe)
+            for table in source.tables
+            if not recipe.rule(f"instrument:{table.name}").left_out
+        ),
+        frozenset(
+            name.removeprefix("wave:")
+            for name, rule in recipe.rules.items()
+            if name.startswith("wave:") and rule.left_out
+        ),
+    )
+
+
+def plan_table(table: Table, attributes: tuple[Variable, ...], recipe: Recipe) -> TablePlan:
+    variables = [
+        _decide(f"{table.name}.{column.name}", column, position, recipe)
+        for position, column in enumerate(table.columns)
+        if column.role not in ("key", "context") or column.name in CONTEXT
+    ]
+    items = {v.column.key: v for v in variables if v.column.role == "item"}
+    variables = [_derived(v, items) if v.column.inputs and v.fate == "kept" else v for v in variables]
+    open_to_all = {v.name for v in attributes if v.fate == "kept"}
+    open_to_all |= {key for key, item in items.items() if item.fate == "kept"}
+    kept = [variable for variable in variables if variable.fate == "kept"]
+    return TablePlan(table, tuple(variables), tuple(_gates(table, kept, open_to_all)))
+
+
+def _decide(name: str, column: Column, position: int, recipe: Recipe) -> Variable:
+    rule = recipe.rule(name)
+    if column.role == "key" or column.name in CONTEXT:
+        return Variable(name, column, position, Rule(), "plain", "kept")
+    privacy = "quasi" if name == "@cohort" else rule.privacy or column.privacy
+    return Variable(name, column, position, rule, privacy, *_fate(column, privacy, rule))
+
+
+def _fate(column: Column, privacy: str, rule: Rule) -> tuple[Fate, str]:
+    if rule.left_out:
+        return "left out", "left out by the study team"
+    if not privacy:
+        return "blocks", "has no privacy class: choose identifier, quasi, sensitive, text or plain."
+    if privacy in ("identifier", "text"):
+        return "left out", "an identifier" if privacy == "identifier" else "free text"
+    if column.type == "datetime" or (column.type == "date" and not (privacy == "quasi" and rule.bands)):
+        return "left out", "a date"
+    if privacy != "quasi":
+        return "kept", ""
+    if column.numeric and not column.closed and not rule.bands:
+        return "blocks", "is a quasi-identifier and a number: give it bands, such as 30, 45, 60."
+    return "banded", ""
+
+
+def _derived(score: Variable, items: dict[str, Variable]) -> Variable:
+    """With the other items known, a score gives back the exact value of one that is banded or left out."""
+    inputs = [items[key] for key in score.column.inputs]
+    if hidden := [item.column.name for item in inputs if item.fate != "kept"]:
+        return replace(score, fate="left out", reason=f"a score that would give back {', '.join(hidden)}")
+    return replace(score, privacy="sensitive") if any(i.privacy == "sensitive" for i in inputs) else score
+
+
+def _gates(table: Table, kept: list[Variable], open_to_all: set[str]) -> Iterator[Gate]:
+    if telling := [v for v in kept if not open_to_all.issuperset(v.column.shown_by)]:
+        covered = {variable.position for variable in telling}
+        keys = {variable.column.key for variable in telling}
+        while following := [
+            v for v in kept if v.position not in covered and keys & {*v.column.shown_by, *v.column.inputs}
+        ]:
+            covered |= {variable.position for variable in following}
+            keys |= {variable.column.key for variable in following}
+        label = f"whether {_listed(telling)} of {table.name} was shown"
+        yield Gate(label, tuple(v.position for v in telling), frozenset(covered), conditional=True)
+    if telling := [variable for variable in kept if variable.column.selective]:
+        positions = tuple(variable.position for variable in telling)
+        label = f"whether {_listed(telling)} of {table.name} was measured"
+        yield Gate(label, positions, frozenset(positions), conditional=False)
+
+
+def _listed(variables: list[Variable]) -> str:
+    names = ", ".join(variable.column.name for variable in variables[:4])
+    return names + (f" and {len(variables) - 4} more" if len(variables) > 4 else "")

@@ -1,0 +1,227 @@
+"""What the owner should weigh before approving a release. It never goes into the bundle."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from reports.columns import Missing
+from reports.releases.bands import band_labels, plain
+from reports.releases.groups import Grouping, Trait, form_groups
+from reports.releases.plan import Plan
+from reports.releases.source import Source
+from reports.releases.suppression import WITHHELD
+
+LISTED = 20
+HEAVY_LOSS = 0.2
+_MIXED = object()
+
+
+@dataclass(frozen=True)
+class Loss:
+    variable: str
+    cells: int
+    percent: float
+
+
+@dataclass(frozen=True)
+class Group:
+    people: int
+    traits: str
+
+
+@dataclass(frozen=True)
+class SharedAnswer:
+    """Knowing that someone is in this group is enough to know their answer."""
+
+    group: Group
+    variable: str
+    answer: str
+
+
+@dataclass
+class RiskReport:
+    k: int
+    people: int
+    counted: list[str]
+    group_count: int
+    smallest_groups: list[Group]
+    # (size, how many groups have it)
+    group_sizes: list[tuple[int, int]]
+    losses: list[Loss]
+    # (variable, why)
+    left_out: list[tuple[str, str]]
+    warnings: list[str]
+    responses: int = 0
+    unique_attendance: int = 0
+    shared_answer_count: int = 0
+    shared_answers: list[SharedAnswer] = field(default_factory=list)
+
+    @property
+    def smallest(self) -> int:
+        return self.group_sizes[0][0]
+
+    @property
+    def cells_lost(self) -> int:
+        return sum(loss.cells for loss in self.losses)
+
+    @property
+    def claim(self) -> str:
+        if not self.counted:
+            return f"De-identified; k = {self.k}, with no quasi-identifier released; some risk remains."
+        return f"De-identified; k = {self.k} on {'; '.join(self.counted)}; some risk remains."
+
+    @classmethod
+    def from_document(cls, document: dict[str, Any]) -> "RiskReport":
+        return TypeAdapter(cls).validate_python(document)
+
+    def lines(self) -> Iterator[str]:
+        yield self.claim
+        yield f"{self.people:,} people and {self.responses:,} responses."
+        yield f"Groups: {self.group_count:,}. The smallest has {self.smallest} people."
+        for loss in self.losses:
+            yield f"Suppressed in {loss.variable}: {loss.cells:,} ({loss.percent}%)."
+        yield f"People whose pattern of attendance is unique: {self.unique_attendance:,}."
+        yield f"Sensitive answers that a whole group shares: {self.shared_answer_count:,}."
+        for shared in self.shared_answers:
+            yield f"  {shared.variable} is {shared.answer} for {shared.group.traits}."
+        for variable, why in self.left_out:
+            yield f"Left out: {variable} ({why})."
+
+
+def assess(plan: Plan, grouping: Grouping, k: int) -> RiskReport:
+    """The part of the report that needs no pass over the answers."""
+    sizes, people = Counter(grouping.groups), len(grouping.people)
+    losses = [
+        Loss(trait.label, cells, round(100 * cells / people, 1))
+        for trait, cells in zip(grouping.traits, grouping.withheld, strict=True)
+    ]
+    warnings = [
+        f"{loss.percent:g}% of {loss.variable} is suppressed. Wider bands, merged categories or one "
+        "quasi-identifier fewer would keep more."
+        for loss in losses
+        if loss.cells > HEAVY_LOSS * people
+    ]
+    if grouping.kept_out:
+        warnings.append(
+            f"People who agreed to sharing but are kept out: {grouping.kept_out}. They have no answers, or none "
+            f"in their cohort's own waves, and are too few to form a group of {k}."
+        )
+    return RiskReport(
+        k=k,
+        people=people,
+        counted=[*dict.fromkeys(map(_subject, grouping.traits)), *grouping.also_counted],
+        group_count=len(sizes),
+        smallest_groups=[
+            _group(grouping, number) for number in sorted(sizes, key=sizes.__getitem__)[:LISTED]
+        ],
+        group_sizes=sorted(Counter(sizes.values()).items()),
+        losses=losses,
+        left_out=[(v.name.lstrip("@"), v.reason) for v in plan.variables if v.fate == "left out"],
+        warnings=warnings,
+    )
+
+
+def _subject(trait: Trait) -> str:
+    return trait.variable.name.lstrip("@") if trait.variable else trait.label
+
+
+def _group(grouping: Grouping, number: int) -> Group:
+    key = grouping.written[grouping.groups.index(number)]
+    parts = [
+        f"{trait.label} {'suppressed' if cell is WITHHELD else 'missing' if cell is None else cell}"
+        for trait, cell in zip(grouping.traits, key, strict=True)
+        if trait.variable
+    ]
+    return Group(grouping.groups.count(number), ", ".join(parts) or "everyone")
+
+
+class Watch:
+    """Sees the released cells go by, and finishes the report with them."""
+
+    def __init__(self, grouping: Grouping) -> None:
+        self.grouping = grouping
+        self.responses = 0
+        # By person: the sum of their slots' hashes, which stands for the set at a fixed size.
+        self.attendance = [0] * len(grouping.people)
+        # (group, variable): the one answer seen so far or _MIXED, and how many gave one.
+        self.answers: dict[tuple[int, str], tuple[Any, int]] = {}
+
+    def attended(self, person: int, slot: Hashable) -> None:
+        self.responses += 1
+        self.attendance[person] += hash(repr(slot))
+
+    def answered(self, person: int, variable: str, cell: Any) -> None:
+        if cell is not None and not isinstance(cell, Missing):
+            key = self.grouping.groups[person], variable
+            answer, people = self.answers.get(key, (cell, 0))
+            self.answers[key] = (answer if answer == cell else _MIXED, people + 1)
+
+    def finish(self, report: RiskReport) -> None:
+        sizes = Counter(self.grouping.groups)
+        shared = [
+            (group, variable, answer)
+            for (group, variable), (answer, people) in self.answers.items()
+            if answer is not _MIXED and 2 * people > sizes[group]
+        ]
+        report.responses = self.responses
+        report.unique_attendance = sum(n == 1 for n in Counter(self.attendance).values())
+        report.shared_answer_count = len(shared)
+        report.shared_answers = [
+            SharedAnswer(_group(self.grouping, group), variable, str(answer))
+            for group, variable, answer in shared[:LISTED]
+        ]
+
+
+@dataclass(frozen=True)
+class BandChoice:
+    """One way to band a variable, and the cells that the whole release would lose under it."""
+
+    cuts: str
+    bands: list[str]
+    cells: int
+    current: bool
+
+
+def band_choices(source: Source, plan: Plan, traits: list[Trait], k: int) -> dict[str, list[BandChoice]]:
+    """For each banded number: its present cuts, beside cuts into two to five equally full bands."""
+    choices = {}
+    for name, variable in {trait.variable.name: trait.variable for trait in traits if trait.variable}.items():
+        if not variable.rule.bands:
+            continue
+        own = (trait for trait in traits if trait.variable and trait.variable.name == name)
+        cells = (cell for trait in own for cell in trait.cells.values())
+        numbers = sorted(
+            int(cell[:4]) if variable.column.type == "date" else float(cell)
+            for cell in cells
+            if cell is not None and not isinstance(cell, Missing)
+        )
+        present = tuple(variable.rule.bands)
+        offers = {present, *filter(None, (_even_cuts(numbers, parts) for parts in range(2, 6)))}
+        choices[name] = [
+            BandChoice(
+                ", ".join(map(plain, cuts)),
+                band_labels(cuts, variable.column.type != "number"),
+                sum(
+                    form_groups(
+                        source, plan, [t.under(name, replace(variable.rule, bands=cuts)) for t in traits], k
+                    ).withheld
+                ),
+                cuts == present,
+            )
+            for cuts in sorted(offers, key=lambda cuts: (len(cuts), cuts))
+        ]
+    return choices
+
+
+def _even_cuts(numbers: Sequence[float], parts: int) -> tuple[float, ...]:
+    """Quantiles, rounded to a step that suits the spread, so that a cut is not one person's own value."""
+    if not numbers or (spread := numbers[len(numbers) * 9 // 10] - numbers[len(numbers) // 10]) <= 0:
+        return ()
+    steps = [digit * 10.0**power for power in range(-3, 16) for digit in (1, 5)]
+    step = max((step for step in steps if step <= spread / 4), default=steps[0])
+    step = max(step, 1) if all(float(number).is_integer() for number in numbers) else step
+    cuts = {round(round(numbers[len(numbers) * at // parts] / step) * step, 3) for at in range(1, parts)}
+    return tuple(sorted(cut for cut in cuts if cut > numbers[0]))

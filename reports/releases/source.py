@@ -1,0 +1,75 @@
+"""What a release is made from: the study's data, and the owner's choices about it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from reports.columns import Column, Table
+from reports.variables import Versions
+
+# The wave, occurrence and block of a response.
+Slot = tuple[str, int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    """`cells` follows `Source.attributes`. `answered` holds an (instrument, wave) for each that they did."""
+
+    code: str
+    cells: list[Any]
+    answered: frozenset[tuple[str, str]]
+    external_id: str = ""
+
+
+@dataclass(frozen=True)
+class Source:
+    """One snapshot of the people who agreed to sharing. Each table's rows start with a person's code."""
+
+    slug: str
+    title: str
+    description: str
+    synthetic: bool
+    attributes: tuple[Column, ...]
+    people: list[Person]
+    tables: tuple[Table, ...]
+    versions: Mapping[str, Versions]
+    # Waves that only some cohorts are given, with those cohorts.
+    limited_waves: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    # Text files for materials/, by their path under it.
+    materials: Mapping[str, str] = field(default_factory=dict)
+    # (kind, value) for everyone in the study, sharing or not.
+    known: Callable[[], Iterable[tuple[str, str]]] = tuple
+    contact_email: str = ""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The owner's word on one variable. An empty `privacy` leaves the class that it came with."""
+
+    privacy: str = ""
+    bands: tuple[float, ...] = ()
+    merged: Mapping[str, list[str]] = field(default_factory=dict)
+    left_out: bool = False
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`rules` names `@age` for an attribute, `dli.q1`, `instrument:dli`, `wave:lab` or `materials/<path>`."""
+
+    k: int = 5
+    license: str = "CC-BY-4.0"
+    authors: tuple[str, ...] = ()
+    rules: Mapping[str, Rule] = field(default_factory=dict)
+    # "sav" and "dta", for SPSS and Stata copies of the data files.
+    copies: tuple[str, ...] = ()
+
+    def rule(self, name: str) -> Rule:
+        return self.rules.get(name) or Rule()
+
+
+def slot_reader(table: Table) -> Callable[[list[Any]], Slot]:
+    wave, occurrence = table.names.index("wave"), table.names.index("occurrence")
+    if "block" not in table.names:
+        return lambda row: (row[wave], row[occurrence], 0)
+    block = table.names.index("block")
+    return lambda row: (row[wave], row[occurrence], row[block])
