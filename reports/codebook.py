@@ -8,6 +8,7 @@ from pathlib import Path
 from reports.columns import MEANINGS, Code, Column, Missing, Row, Table, Tally, Wording
 from reports.formats import delimited
 
+SYNTHETIC = "SYNTHETIC DATA: these people and their answers are made up."
 EMPTY_MEANING = "Does not apply: not in this version or wave, not known, or a score with too few answers."
 
 

@@ -9,6 +9,8 @@ from typing import Any, Literal, TypeVar
 
 Code = int | float | str
 Row = list[Any]
+# The wave, occurrence and block of a response.
+Slot = tuple[str, int, int]
 ColumnType = Literal["string", "integer", "number", "date", "datetime", "list"]
 Role = Literal["key", "context", "attribute", "design", "measure", "item", "score"]
 T = TypeVar("T")
@@ -96,6 +98,14 @@ class Tally:
     missing: Counter[Missing] = field(default_factory=Counter)
     values: Counter[Code] = field(default_factory=Counter)
 
+    def add(self, cell: Any, times: int) -> None:
+        if cell is None:
+            self.empty += times
+        elif isinstance(cell, Missing):
+            self.missing[cell] += times
+        else:
+            self.answered += times
+
 
 @dataclass(frozen=True)
 class Table:
@@ -113,6 +123,19 @@ class Table:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+
+def slot_reader(table: Table) -> Callable[[Row], Slot]:
+    wave, occurrence = table.names.index("wave"), table.names.index("occurrence")
+    if "block" not in table.names:
+        return lambda row: (row[wave], row[occurrence], 0)
+    block = table.names.index("block")
+    return lambda row: (row[wave], row[occurrence], row[block])
+
+
+def describe(slot: Slot) -> str:
+    wave, occurrence, block = slot
+    return f"{wave} {occurrence}" + (f", block {block}" if block else "")
 
 
 def batches(rows: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -134,15 +157,10 @@ def counted(columns: tuple[Column, ...], rows: Iterable[Row], tallies: dict[str,
         for column, cells in zip(columns, zip(*batch, strict=True), strict=True):
             tally = tallies[column.name]
             for cell, times in Counter(tuple(c) if type(c) is list else c for c in cells).items():
-                if cell is None:
-                    tally.empty += times
-                elif isinstance(cell, Missing):
-                    tally.missing[cell] += times
-                else:
-                    tally.answered += times
-                    if column.closed:
-                        for code in cell if isinstance(cell, tuple) else (cell,):
-                            tally.values[code] += times
+                tally.add(cell, times)
+                if column.closed and cell is not None and not isinstance(cell, Missing):
+                    for code in cell if isinstance(cell, tuple) else (cell,):
+                        tally.values[code] += times
         yield from batch
 
 

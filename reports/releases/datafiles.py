@@ -14,12 +14,11 @@ from operator import itemgetter
 from pathlib import Path
 from typing import IO, Any
 
-from reports.columns import Column, Row, Table, unused
-from reports.releases.groups import Grouping, Trait, describe
+from reports.columns import Column, Row, Table, describe, slot_reader, unused
+from reports.releases.groups import Grouping, Trait
 from reports.releases.plan import Plan, TablePlan, Variable
 from reports.releases.risk import Watch
 from reports.releases.scan import Scanner
-from reports.releases.source import slot_reader
 from reports.releases.suppression import WITHHELD
 
 # Consonants only: an ID spells no word, and is never taken for a number, a date or a participant's code.

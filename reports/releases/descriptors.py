@@ -6,7 +6,7 @@ from typing import Any
 
 from instruments.engine import Definition, yamlfile
 from instruments.engine.scores import Score
-from reports.codebook import Section
+from reports.codebook import SYNTHETIC, Section
 from reports.columns import Column, Missing
 from reports.formats.delimited import as_text
 from reports.releases.source import Recipe, Source
@@ -34,7 +34,6 @@ LICENSES = {
         "https://opendatacommons.org/licenses/odbl/1-0/",
     ),
 }
-SYNTHETIC = "SYNTHETIC DATA: these people and their answers are made up."
 KEY = ("participant", "wave", "occurrence", "block")
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cohorts.errors import Refusal
-from reports.columns import Missing
+from reports.columns import Missing, Slot, describe, slot_reader
 from reports.releases.plan import Gate, Plan, TablePlan, Variable
-from reports.releases.source import Person, Rule, Slot, Source, slot_reader
+from reports.releases.source import Person, Rule, Source
 from reports.releases.suppression import WITHHELD, Key, suppress
 
 # Withholding a gate empties a person's answers, which is worse than losing a band.
@@ -122,11 +122,6 @@ def _answer_traits(plan: TablePlan, left_out_waves: frozenset[str]) -> Iterator[
     for gate, by_person in zip(plan.gates, patterns, strict=True):
         cells = {code: _pattern(gate, seen) for code, seen in by_person.items()}
         yield Trait(gate.label, cells, gate=gate, table=name)
-
-
-def describe(slot: Slot) -> str:
-    wave, occurrence, block = slot
-    return f"{wave} {occurrence}" + (f", block {block}" if block else "")
 
 
 def _pattern(gate: Gate, seen: list[tuple[Slot, tuple[bool, ...]]]) -> Hashable:

@@ -11,7 +11,7 @@ from reports.releases.source import Recipe, Rule, Source
 
 Fate = Literal["kept", "banded", "left out", "blocks"]
 # The rest of a response's context, such as its time and consent version, tells when someone took part.
-CONTEXT = ("participant", "wave", "occurrence", "instrument_version", "block")
+CONTEXT = ("instrument_version", "excluded")
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def plan_table(table: Table, attributes: tuple[Variable, ...], recipe: Recipe) -
     variables = [
         _decide(f"{table.name}.{column.name}", column, position, recipe)
         for position, column in enumerate(table.columns)
-        if column.role not in ("key", "context") or column.name in CONTEXT
+        if column.role != "context" or column.key in CONTEXT
     ]
     items = {v.column.key: v for v in variables if v.column.role == "item"}
     variables = [_derived(v, items) if v.column.inputs and v.fate == "kept" else v for v in variables]
@@ -112,7 +112,7 @@ def plan_table(table: Table, attributes: tuple[Variable, ...], recipe: Recipe) -
 
 def _decide(name: str, column: Column, position: int, recipe: Recipe) -> Variable:
     rule = recipe.rule(name)
-    if column.role == "key" or column.name in CONTEXT:
+    if column.role in ("key", "context"):
         return Variable(name, column, position, Rule(), "plain", "kept")
     privacy = "quasi" if name == "@cohort" else rule.privacy or column.privacy
     return Variable(name, column, position, rule, privacy, *_fate(column, privacy, rule))

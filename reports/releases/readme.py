@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from reports.codebook import EMPTY_MEANING, Section
+from reports.codebook import EMPTY_MEANING, SYNTHETIC, Section
 from reports.columns import MEANINGS
-from reports.releases.descriptors import LICENSES, SYNTHETIC, authors, title
+from reports.releases.descriptors import LICENSES, authors, title
 from reports.releases.risk import RiskReport
 from reports.releases.source import Recipe, Source
 

@@ -7,9 +7,6 @@ from typing import Any
 from reports.columns import Column, Table
 from reports.variables import Versions
 
-# The wave, occurrence and block of a response.
-Slot = tuple[str, int, int]
-
 
 @dataclass(frozen=True, slots=True)
 class Person:
@@ -65,11 +62,3 @@ class Recipe:
 
     def rule(self, name: str) -> Rule:
         return self.rules.get(name) or Rule()
-
-
-def slot_reader(table: Table) -> Callable[[list[Any]], Slot]:
-    wave, occurrence = table.names.index("wave"), table.names.index("occurrence")
-    if "block" not in table.names:
-        return lambda row: (row[wave], row[occurrence], 0)
-    block = table.names.index("block")
-    return lambda row: (row[wave], row[occurrence], row[block])

@@ -1,0 +1,33 @@
+from django.db import models
+
+from cohorts.models import Study
+from reports.models.stored import StoredZip
+
+
+class Export(StoredZip):
+    """The team's coded data, waiting to be downloaded. It is deleted after a week, or by any erasure."""
+
+    class Format(models.TextChoices):
+        CSV = "csv", "CSV"
+        XLSX = "xlsx", "Excel"
+        SAV = "sav", "SPSS"
+        DTA = "dta", "Stata"
+
+    class Layout(models.TextChoices):
+        LONG = "long", "Long: one row per response"
+        WIDE = "wide", "Wide: one row per person"
+
+    shelf = "exports"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="exports")
+    format = models.CharField(max_length=4, choices=Format, default=Format.CSV)
+    layout = models.CharField(max_length=4, choices=Layout, default=Layout.LONG)
+    reasons = models.BooleanField(default=False)
+    # How many of the study's people were erased in its snapshot. Null until it is made.
+    erased = models.PositiveIntegerField(null=True)
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return f"Export {self.pk}"

@@ -1,0 +1,54 @@
+import secrets
+import shutil
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from cohorts.models import Job, User
+
+
+def new_folder_name() -> str:
+    return secrets.token_hex(8)
+
+
+class StoredZip(models.Model):
+    """A zip file that a job makes, in a folder of its own under the data folder."""
+
+    shelf = ""
+
+    # Random, so that a restored database never takes another's leftover folder for its own.
+    folder_name = models.CharField(max_length=16, default=new_folder_name, editable=False)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def folder(self) -> Path:
+        return Path(settings.DATA_DIR) / self.shelf / self.folder_name
+
+    @property
+    def archive(self) -> Path:
+        return self.folder / "files.zip"
+
+    @property
+    def size(self) -> int | None:
+        """None once the file is gone, as it is after restoring a backup."""
+        try:
+            return self.archive.stat().st_size
+        except FileNotFoundError:
+            return None
+
+    @property
+    def job_ended(self) -> bool:
+        return self.job is None or self.job.is_finished
+
+    def remove_files(self) -> None:
+        for _ in range(3):  # a job may be adding files as they go
+            shutil.rmtree(self.folder, ignore_errors=True)
+        if self.archive.exists():
+            self.archive.unlink()  # let the cause be known
