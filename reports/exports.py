@@ -98,9 +98,13 @@ def _intro(study: Study, options: Options) -> Iterator[str]:
 
 
 @transaction.atomic
-def start_export(study: Study, options: Options, by: User) -> Export:
+def start_export(study: Study, options: Options, by: audit.Actor) -> Export:
     export = Export.objects.create(
-        study=study, format=options.format, layout=options.layout, reasons=options.reasons, created_by=by
+        study=study,
+        format=options.format,
+        layout=options.layout,
+        reasons=options.reasons,
+        created_by=by if isinstance(by, User) else None,
     )
     export.job = jobs.enqueue("export", study, {"export": export.pk}, by=by)
     export.save(update_fields=["job"])
@@ -155,7 +159,7 @@ def remove_expired() -> None:
             export.remove_files()
 
 
-def key_csv(study: Study, by: User) -> Iterator[bytes]:
+def key_csv(study: Study, by: audit.Actor) -> Iterator[bytes]:
     """The key from code to person. It is streamed and never stored, and asking for it is audited."""
     audit.record("contacts.key_downloaded", study, by=by, people=study.participants.counted().count())
     attributes = [attribute_column(each) for each in study.attributes.filter(privacy="identifier")]

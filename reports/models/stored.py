@@ -1,3 +1,4 @@
+import re
 import secrets
 import shutil
 from pathlib import Path
@@ -52,3 +53,12 @@ class StoredZip(models.Model):
             shutil.rmtree(self.folder, ignore_errors=True)
         if self.archive.exists():
             self.archive.unlink()  # let the cause be known
+
+    @classmethod
+    def remove_strays(cls) -> None:
+        """Delete folders that no row knows, such as those from before a restore. No erasure would find them."""
+        folders = list((Path(settings.DATA_DIR) / cls.shelf).glob("*/"))
+        known = set(cls._default_manager.values_list("folder_name", flat=True))
+        for folder in folders:
+            if folder.name not in known and re.fullmatch("[0-9a-f]{16}", folder.name):
+                shutil.rmtree(folder, ignore_errors=True)

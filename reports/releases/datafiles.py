@@ -60,7 +60,7 @@ class ReleasedData:
         elif isinstance(cell, int | float) and variable.column.role != "measure":
             found = self.scanner.in_number(cell, [self.grouping.people[person].external_id])
         if found:
-            self.findings[variable.name.lstrip("@"), found] += 1
+            self.findings[variable.title, found] += 1
 
     def participants(self) -> Table:
         """Every quasi-identifier is here, answers too, so that k can be counted from this one table."""

@@ -27,6 +27,10 @@ class Variable:
     reason: str = ""
 
     @property
+    def title(self) -> str:
+        return self.name.lstrip("@")
+
+    @property
     def banding(self) -> Banding:
         return Banding(self.column, self.rule.bands, self.rule.merged)
 
@@ -71,7 +75,7 @@ class Plan:
         return [*self.attributes, *(variable for table in self.tables for variable in table.variables)]
 
     def check(self) -> None:
-        if faults := [f"{v.name.lstrip('@')} {v.reason}" for v in self.variables if v.fate == "blocks"]:
+        if faults := [f"{v.title} {v.reason}" for v in self.variables if v.fate == "blocks"]:
             raise Refusal(
                 "Some variables need a decision before a release. Classify them in the admin, under "
                 "Releases, or give them a privacy class in the study or instrument file:",

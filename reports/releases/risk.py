@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from reports.columns import Missing
 from reports.releases.bands import band_labels, plain
 from reports.releases.groups import Grouping, Trait, form_groups
-from reports.releases.plan import Plan
+from reports.releases.plan import Plan, Variable
 from reports.releases.source import Source
 from reports.releases.suppression import WITHHELD
 
@@ -119,13 +119,13 @@ def assess(plan: Plan, grouping: Grouping, k: int) -> RiskReport:
         ],
         group_sizes=sorted(Counter(sizes.values()).items()),
         losses=losses,
-        left_out=[(v.name.lstrip("@"), v.reason) for v in plan.variables if v.fate == "left out"],
+        left_out=[(v.title, v.reason) for v in plan.variables if v.fate == "left out"],
         warnings=warnings,
     )
 
 
 def _subject(trait: Trait) -> str:
-    return trait.variable.name.lstrip("@") if trait.variable else trait.label
+    return trait.variable.title if trait.variable else trait.label
 
 
 def _group(grouping: Grouping, number: int) -> Group:
@@ -185,35 +185,28 @@ class BandChoice:
     current: bool
 
 
-def band_choices(source: Source, plan: Plan, traits: list[Trait], k: int) -> dict[str, list[BandChoice]]:
-    """For each banded number: its present cuts, beside cuts into two to five equally full bands."""
-    choices = {}
-    for name, variable in {trait.variable.name: trait.variable for trait in traits if trait.variable}.items():
-        if not variable.rule.bands:
-            continue
-        own = (trait for trait in traits if trait.variable and trait.variable.name == name)
-        cells = (cell for trait in own for cell in trait.cells.values())
-        numbers = sorted(
-            int(cell[:4]) if variable.column.type == "date" else float(cell)
-            for cell in cells
-            if cell is not None and not isinstance(cell, Missing)
-        )
-        present = tuple(variable.rule.bands)
-        offers = {present, *filter(None, (_even_cuts(numbers, parts) for parts in range(2, 6)))}
-        choices[name] = [
-            BandChoice(
-                ", ".join(map(plain, cuts)),
-                band_labels(cuts, variable.column.type != "number"),
-                sum(
-                    form_groups(
-                        source, plan, [t.under(name, replace(variable.rule, bands=cuts)) for t in traits], k
-                    ).withheld
-                ),
-                cuts == present,
-            )
-            for cuts in sorted(offers, key=lambda cuts: (len(cuts), cuts))
-        ]
-    return choices
+def band_choices(
+    source: Source, plan: Plan, traits: list[Trait], k: int, variable: Variable
+) -> list[BandChoice]:
+    """The variable's present cuts, beside cuts into two to five bands of about equal size."""
+    column = variable.column
+    if variable.privacy != "quasi" or column.closed or not (column.numeric or column.type == "date"):
+        return []
+    own = (trait for trait in traits if trait.variable and trait.variable.name == variable.name)
+    cells = (cell for trait in own for cell in trait.cells.values())
+    numbers = sorted(
+        int(cell[:4]) if column.type == "date" else float(cell)
+        for cell in cells
+        if cell is not None and not isinstance(cell, Missing)
+    )
+    present = tuple(variable.rule.bands)
+    choices = []
+    for cuts in {present, *(_even_cuts(numbers, parts) for parts in range(2, 6))} - {()}:
+        tried = [trait.under(variable.name, replace(variable.rule, bands=cuts)) for trait in traits]
+        lost = sum(form_groups(source, plan, tried, k).withheld)
+        labels = band_labels(cuts, column.type != "number")
+        choices.append(BandChoice(", ".join(map(plain, cuts)), labels, lost, cuts == present))
+    return sorted(choices, key=lambda choice: (len(choice.bands), choice.cuts))
 
 
 def _even_cuts(numbers: Sequence[float], parts: int) -> tuple[float, ...]:

@@ -6,6 +6,8 @@ from cohorts import hooks, jobs
 from cohorts.access import Ability
 from cohorts.models import Participant
 from reports import exports, publishing
+from reports.models.exports import Export
+from reports.models.releases import Release
 
 jobs.register(jobs.JobKind("export", "Export", "reports.exports.run_export", Ability.DATA))
 jobs.register(jobs.JobKind("release", "Public release", "reports.publishing.run_release", Ability.MANAGE))
@@ -20,5 +22,6 @@ def _releases_holding(participant: Participant) -> dict[str, Any]:
 
 
 hooks.erasers += [exports.forget_participant, publishing.forget_participant]
+hooks.sharing_ended.append(publishing.stop_sharing)
 hooks.personal_data.append(_releases_holding)
-hooks.tidiers += [exports.remove_expired, publishing.settle_all]
+hooks.tidiers += [exports.remove_expired, publishing.settle_all, Export.remove_strays, Release.remove_strays]
