@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from django.db import connection, transaction
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 
 
 @contextmanager
 def snapshot() -> Iterator[None]:
     """Only read inside it. Within a transaction that is already open, that transaction's view is used."""
+    connection = connections[DEFAULT_DB_ALIAS]
     if connection.in_atomic_block:
         yield
         return

@@ -165,7 +165,7 @@ def _write_part(path: Path, kind: str, title: str, layout: list[Variable], rows:
             labels |= {codes[reason]: reason.label for reason in reasons}
             cells = [codes[c] if isinstance(c, Missing) else None if c is None else float(c) for c in cells]
             if kind == "sav":
-                formats[name] = "F12.0" if all(c is None or c.is_integer() for c in cells) else "F12.3"
+                formats[name] = "F12.0" if all(c is None or c % 1 == 0 for c in cells) else "F12.3"
             if reasons and kind == "sav":
                 missing[name] = [{"lo": min(codes.values()), "hi": max(codes.values())}]
             elif reasons:

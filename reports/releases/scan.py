@@ -19,7 +19,7 @@ _ADDRESS = re.compile(
 )
 _PROLIFIC = re.compile(r"(?<![0-9a-f])[0-9a-f]{24}(?![0-9a-f])")
 _PHONE = re.compile(r"(?<![\w./])\+?\(?\d(?:[ ().-]{0,2}\d){6,14}(?!\w)")
-_NOT_A_PHONE = re.compile(r"\d+\.\d+|[1-9]\d{3,} ?- ?[1-9]\d{3,}|\d{4}-\d\d-\d\d.*")
+_NOT_A_PHONE = re.compile(r"\d+\.\d+|[1-9]\d{3,} ?- ?[1-9]\d{3,}|\d{4}-\d\d-\d\d.*|\d(?: \d)+")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DATE = re.compile(
     r"(?<!\d)(?:(?:19|20)\d\d([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:19|20)\d\d|\d\d?/\d\d?/\d\d"
