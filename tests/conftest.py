@@ -7,6 +7,8 @@ from hypothesis import settings as hypothesis_settings
 from cohorts import guards
 from tests.support.needs import missing
 
+pytest_plugins = ["tests.support.mailing"]
+
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )

@@ -1,4 +1,4 @@
-from instruments.models.norms import NormSet
+from instruments.models.norms import NormRun, NormSet
 from instruments.models.versions import Instrument, InstrumentVersion
 
-__all__ = ["Instrument", "InstrumentVersion", "NormSet"]
+__all__ = ["Instrument", "InstrumentVersion", "NormRun", "NormSet"]

@@ -1,7 +1,7 @@
 from importlib import import_module
 
 from surveys.models.links import AccessLink
-from surveys.models.mail import Heartbeat, Message
+from surveys.models.mail import Heartbeat, MailText, Message
 from surveys.models.responses import Response, ResponseRevision
 from surveys.models.waves import Assignment, Wave, WaveInstrument
 
@@ -9,6 +9,7 @@ __all__ = [
     "AccessLink",
     "Assignment",
     "Heartbeat",
+    "MailText",
     "Message",
     "Response",
     "ResponseRevision",

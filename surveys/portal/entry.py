@@ -1,26 +1,94 @@
-"""Following a link into the portal."""
+"""Following a link into the portal, and asking for a new one."""
 
+from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST
 
+from cohorts import rate_limits
+from cohorts.addresses import client_address
+from cohorts.models import Contact, Participant, Study
 from surveys.links import Scope, find_link
-from surveys.portal.sessions import PortalRequest, participant_page, sign_in
+from surveys.mail.outbox import queue_mail
+from surveys.portal.sessions import as_seen_by, sign_in, sign_out
+
+LINKS_AN_HOUR = 3
+REQUESTS_AN_HOUR = 300  # from one address, which a whole campus may share
+
+
+class EmailForm(forms.Form):
+    email = forms.EmailField(
+        label=gettext_lazy("Your email address"),
+        max_length=254,
+        widget=forms.EmailInput({"autocomplete": "email"}),
+    )
+
+
+def mail_new_link(participant: Participant) -> None:
+    if rate_limits.allow("new link", participant.code, limit=LINKS_AN_HOUR):
+        with as_seen_by(participant):
+            body = _(
+                "Here is the link that you asked for:\n\n{link}\n\nIt is yours alone, so please do not pass it on."
+            )
+            queue_mail(participant, "link", subject=_("Your link to {study}"), body=body)
 
 
 @never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
 def enter(request: HttpRequest, token: str) -> HttpResponse:
-    link = find_link(token, [Scope.FULL, Scope.SURVEY])
+    link = find_link(token.strip().rstrip(".,;)>").lower(), [Scope.FULL, Scope.SURVEY], expired=True)
     if link is None:
-        return render(request, "portal/link_needed.html", status=404)
-    sign_in(request, link.participant, link.scope)
+        return render(
+            request, "portal/link_needed.html", {"reason": "unknown", "form": EmailForm()}, status=404
+        )
+    participant = link.participant
+    if link.expires_at <= timezone.now():
+        has_email = Contact.objects.filter(participant=participant).exclude(email="").exists()
+        context = {"reason": "expired", "study": participant.study, "has_email": has_email}
+        with as_seen_by(participant):
+            if request.method == "POST" and has_email:
+                mail_new_link(participant)
+                return render(request, "portal/link_sent.html", context)
+            return render(request, "portal/link_needed.html", context, status=410)
+    if request.method != "HEAD":
+        sign_in(request, participant, link.scope)
+    if link.assignment and not link.assignment.completed_at and timezone.now() < link.assignment.closes_at:
+        return redirect("portal:survey", link.assignment.pk)
     return redirect("portal:home")
 
 
-@participant_page
-def home(request: PortalRequest) -> HttpResponse:
-    return render(request, "portal/base.html")
+@never_cache
+def new_link(request: HttpRequest) -> HttpResponse:
+    """The answer is the same whether or not the address takes part in anything."""
+    form = EmailForm(request.POST if request.method == "POST" else None)
+    if form.is_valid() and not rate_limits.allow(
+        "link form", client_address(request) or "", limit=REQUESTS_AN_HOUR
+    ):
+        form.add_error(
+            None, _("There have been too many requests from your network. Please try again in an hour.")
+        )
+    if not form.is_valid():
+        return render(request, "portal/link_needed.html", {"form": form})
+    contacts = Contact.objects.filter(study__in=Study.objects.all(), email=form.cleaned_data["email"].lower())
+    for contact in contacts.exclude(email="").select_related("participant__study"):
+        mail_new_link(contact.participant)
+    return render(request, "portal/link_sent.html")
 
 
-urlpatterns = [path("go/<str:token>/", enter, name="enter"), path("", home, name="home")]
+@require_POST
+def leave(request: HttpRequest) -> HttpResponse:
+    sign_out(request)
+    return redirect("portal:new_link")
+
+
+urlpatterns = [
+    path("go/<str:token>", enter, name="enter"),
+    path("go/<str:token>/", enter),
+    path("link/", new_link, name="new_link"),
+    path("sign-out/", leave, name="sign_out"),
+]

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.utils import timezone, translation
 from django.views.decorators.cache import never_cache
 
@@ -16,6 +16,7 @@ from cohorts.models import Participant, Study
 from surveys.links import Scope
 
 KEY = "participant"
+RETURN_TO = "assignment"  # the one to go on with after consenting
 LIFETIME = timedelta(days=14)
 View = Callable[..., HttpResponseBase]
 
@@ -28,6 +29,7 @@ class PortalRequest(HttpRequest):
 
 def sign_in(request: HttpRequest, participant: Participant, scope: str = Scope.FULL) -> None:
     request.session.cycle_key()
+    request.session.pop(RETURN_TO, None)
     request.session[KEY] = {
         "code": participant.code,
         "scope": str(scope),
@@ -76,7 +78,7 @@ def participant_page(view: View, *, full_access: bool = False) -> View:
     def wrapper(request: PortalRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         participant = signed_in(request)
         if participant is None:
-            return render(request, "portal/link_needed.html", {"reason": "signed_out"}, status=403)
+            return redirect("portal:new_link")
         request.participant, request.study = participant, participant.study
         request.full_access = request.session[KEY]["scope"] == Scope.FULL
         with as_seen_by(participant):

@@ -40,7 +40,7 @@ def sign_in(page, address, username, password):
 
 def assert_accessible(page):
     """Axe finds nothing, and the page does not scroll sideways."""
-    found = Axe().run(page, options={"runOnly": RULES, "resultTypes": ["violations"]})
+    found = Axe().run(page, options={"runOnly": RULES, "preload": False, "resultTypes": ["violations"]})
     assert found.violations_count == 0, f"{page.url}\n{found.generate_report()}"
     assert page.evaluate("document.documentElement.scrollWidth <= window.innerWidth"), (
         f"{page.url} is too wide"

@@ -1,0 +1,61 @@
+"""A participant's home page: what is due, what is next and what is done."""
+
+from django.db.models import Exists, OuterRef
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+from cohorts.consent import consent_in_force
+from surveys import planning
+from surveys.models import Response, Wave
+from surveys.portal.sessions import RETURN_TO, PortalRequest, participant_page
+from surveys.sittings import study_obstacle
+
+MOST_DONE = 60
+
+
+def _is_surprise(wave: Wave) -> bool:
+    """A diary's random times are meant not to be known beforehand."""
+    return any(clock.is_random for clock in wave.schedule.at)
+
+
+@require_safe
+@participant_page
+def home(request: PortalRequest) -> HttpResponse:
+    person = request.participant
+    planning.catch_up(person)
+    obstacle = study_obstacle(person)
+    assignments = person.assignments.select_related("wave")
+    due = assignments.open(timezone.now()).annotate(
+        begun=Exists(Response.objects.filter(assignment=OuterRef("pk")))
+    )
+    done = assignments.filter(completed_at__isnull=False).order_by("-completed_at")
+    context = {
+        "obstacle": obstacle,
+        "needs_consent": not (obstacle or consent_in_force(person)) and person.study.required_consent,
+        "due": [] if obstacle else due.order_by("closes_at", "pk"),
+        "upcoming": [(planned, _is_surprise(planned.wave)) for planned in planning.upcoming(person, limit=3)],
+        "done": done[:MOST_DONE] if request.full_access else [],
+    }
+    return render(request, "portal/home.html", context)
+
+
+@require_safe
+@participant_page
+def onward(request: PortalRequest) -> HttpResponse:
+    """After consenting: on to the survey that they came for, or else to the one that closes first."""
+    planning.catch_up(request.participant)
+    due = list(
+        request.participant.assignments.open(timezone.now())
+        .order_by("closes_at", "pk")
+        .values_list("pk", flat=True)
+    )
+    if not due or not consent_in_force(request.participant):
+        return redirect("portal:home")
+    wanted = request.session.get(RETURN_TO)
+    return redirect("portal:survey", wanted if wanted in due else due[0])
+
+
+urlpatterns = [path("", home, name="home"), path("continue/", onward, name="continue")]

@@ -1,0 +1,223 @@
+"""Answering: one screen at a time, saved as it goes. Looking at a page stores nothing."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from django.contrib import messages
+from django.core import signing
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_http_methods, require_safe
+
+from instruments.engine import Screen, Walk
+from instruments.models import InstrumentVersion
+from instruments.pages import PageForm
+from surveys.models import Assignment, Response
+from surveys.portal.sessions import RETURN_TO, PortalRequest, participant_page
+from surveys.responses import submit_response
+from surveys.sittings import Obstacle, Sitting, new_response, obstacle, resume_at, walk_of
+
+
+def survey_url(assignment: Assignment, slug: str, block: int = 0, screen: int = 0) -> str:
+    """The address of a screen. Screen 0 leads to the one where the person stopped."""
+    arguments = {"assignment_id": assignment.pk, "slug": slug, "screen": screen}
+    return reverse("portal:screen", kwargs=arguments | ({"block": block} if block else {}))
+
+
+def _screen_url(response: Response, screen: Screen | None) -> str:
+    slug = response.version.instrument.slug
+    return survey_url(response.assignment, slug, response.block, screen.number if screen else 0)
+
+
+def _onward(sitting: Sitting) -> HttpResponse:
+    """To whatever is next in this assignment."""
+    assignment = sitting.assignment
+    if assignment.wave.design and not assignment.completed_at:
+        return redirect("portal:experiment", assignment.pk)
+    if not assignment.completed_at and (waiting := sitting.waiting()):
+        return redirect(_screen_url(waiting[0], resume_at(waiting[0], walk_of(waiting[0]))))
+    return redirect("portal:done", assignment.pk)
+
+
+def stopped(request: PortalRequest, assignment: Assignment, found: Obstacle) -> HttpResponse:
+    """The page for someone who cannot answer now."""
+    if found == Obstacle.CONSENT:
+        request.session[RETURN_TO] = assignment.pk
+        return redirect("portal:consent")
+    context = {"obstacle": found, "assignment": assignment}
+    return render(request, "portal/not_open.html", context, status=409 if request.method == "POST" else 200)
+
+
+def _not_theirs(request: PortalRequest) -> HttpResponse:
+    return render(request, "portal/not_open.html", status=404)
+
+
+@require_safe
+@participant_page
+def start(request: PortalRequest, assignment_id: int) -> HttpResponse:
+    try:
+        sitting = Sitting.load(request.participant, assignment_id)
+    except Assignment.DoesNotExist:
+        return _not_theirs(request)
+    if not sitting.assignment.completed_at and (found := obstacle(sitting.assignment)):
+        return stopped(request, sitting.assignment, found)
+    return _onward(sitting)
+
+
+@dataclass(frozen=True)
+class Shown:
+    """Which wording a page showed, and when. The page carries it, signed, since showing it stores nothing."""
+
+    version_id: int
+    at: datetime
+
+    @staticmethod
+    def _signer(response: Response) -> signing.Signer:
+        return signing.Signer(salt=f"shown/{response.assignment_id}/{response.instrument_id}")
+
+    @classmethod
+    def sign(cls, response: Response) -> str:
+        return cls._signer(response).sign(f"{response.version_id}/{timezone.now().timestamp()}")
+
+    @classmethod
+    def read(cls, response: Response, signed: str) -> "Shown | None":
+        try:
+            version_id, at = cls._signer(response).unsign(signed).split("/")
+        except signing.BadSignature:
+            return None
+        return cls(int(version_id), datetime.fromtimestamp(float(at), UTC))
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@participant_page
+def screen(
+    request: PortalRequest, assignment_id: int, slug: str, screen: int, block: int = 0
+) -> HttpResponse:
+    try:
+        if request.method != "POST":
+            return _visit(request, Sitting.load(request.participant, assignment_id), slug, block, screen)
+        with Sitting.locked(request.participant, assignment_id) as sitting:
+            return _visit(request, sitting, slug, block, screen)
+    except Assignment.DoesNotExist:
+        return _not_theirs(request)
+
+
+def _visit(request: PortalRequest, sitting: Sitting, slug: str, block: int, number: int) -> HttpResponse:
+    response = sitting.response(slug, block)
+    if response is None or response.submitted_at or sitting.assignment.completed_at:
+        return _onward(sitting)
+    posted = request.method == "POST"
+    if not posted and (found := obstacle(sitting.assignment)):
+        return stopped(request, sitting.assignment, found)
+
+    shown = Shown.read(response, request.POST.get("_shown", ""))
+    if shown and shown.version_id != response.version_id:
+        if response.pk:
+            messages.info(
+                request, _("These questions were reworded since you opened them. Please read them again.")
+            )
+            return _onward(sitting)
+        response = new_response(sitting.assignment, InstrumentVersion.objects.get(pk=shown.version_id))
+    if shown and not response.started_at:
+        response.started_at = shown.at
+
+    language = request.participant.chosen_language
+    definition = response.version.definition.translated(language)
+    way = walk_of(response, language)
+    furthest = resume_at(response, way)
+    current = way.screen(number) if furthest else Screen(0, "", ())  # conditions may hide every item
+    if current is None or (furthest and number > furthest.number):
+        return redirect(_screen_url(response, furthest))
+    form = PageForm(
+        definition,
+        current,
+        answers=response.answers,
+        missing=response.missing,
+        comments=response.comments,
+        data=request.POST if posted else None,
+        pilot=response.version.status == InstrumentVersion.Status.PILOT,
+    )
+    if posted:
+        response.language = definition.language
+        response.comments = {key: text for key, text in (response.comments | form.comments).items() if text}
+        if outcome := _store(request, sitting, response, form):
+            return outcome
+    return _render(request, sitting, response, form, way)
+
+
+def _store(
+    request: PortalRequest, sitting: Sitting, response: Response, form: PageForm
+) -> HttpResponse | None:
+    """Keeps every valid answer. Returns where to go, or None to show the page again with its faults."""
+    number, wish = form.screen.number, request.POST.get("_go")
+    passed = number if form.is_valid() and wish not in {"back", "later"} else 0
+    if found := submit_response(sitting, response, *form.merged(response.answers, response.missing), passed):
+        return stopped(request, sitting.assignment, found)
+    if response.submitted_at:
+        return _onward(sitting)
+    way = walk_of(response)
+    if passed:
+        skipped = [one for one in way.unfinished if one.number < number]
+        return redirect(
+            _screen_url(response, next(iter(skipped), None) or way.after(number) or way.unfinished[0])
+        )
+    mistyped = any(one.error and one.entered for part in form.blocks for one in part.inputs)
+    if wish == "back" and not mistyped:
+        return redirect(_screen_url(response, way.before(number)))
+    if wish == "later" and not mistyped:
+        messages.success(request, _("Your answers so far are saved. You can finish them here later."))
+        return redirect("portal:home")
+    return None
+
+
+def _render(
+    request: PortalRequest, sitting: Sitting, response: Response, form: PageForm, way: Walk
+) -> HttpResponse:
+    number = form.screen.number
+    others = [one for one in sitting.waiting() if one.instrument_id != response.instrument_id]
+    context = {
+        "form": form,
+        "definition": form.definition,
+        "assignment": sitting.assignment,
+        "action": _screen_url(response, form.screen),
+        "shown": request.POST.get("_shown") or Shown.sign(response),
+        "position": sum(one.number <= number for one in way.screens),
+        "screens": len(way.screens),
+        "has_earlier": bool(way.before(number)),
+        "is_last": not (way.after(number) or others or response.block or _branches(form)),
+    }
+    return render(request, "portal/screen.html", context)
+
+
+def _branches(form: PageForm) -> bool:
+    """Whether an answer may yet bring up another screen."""
+    definition = form.definition
+    return any(part.show_if for part in (*definition.pages, *definition.written_items()))
+
+
+@require_safe
+@participant_page
+def done(request: PortalRequest, assignment_id: int) -> HttpResponse:
+    try:
+        sitting = Sitting.load(request.participant, assignment_id)
+    except Assignment.DoesNotExist:
+        return _not_theirs(request)
+    assignment = sitting.assignment
+    if not assignment.completed_at and (assignment.wave.design or sitting.waiting()):
+        return redirect("portal:survey", assignment.pk)
+    shows_results = assignment.wave.feedback and request.full_access
+    responses = (
+        [one for one in sitting.responses if one.submitted_at and not one.block] if shows_results else []
+    )
+    return render(request, "portal/done.html", {"assignment": assignment, "responses": responses})
+
+
+urlpatterns = [
+    path("survey/<int:assignment_id>/", start, name="survey"),
+    path("survey/<int:assignment_id>/done/", done, name="done"),
+    path("survey/<int:assignment_id>/<slug:slug>/<int:screen>/", screen, name="screen"),
+    path("survey/<int:assignment_id>/block/<int:block>/<slug:slug>/<int:screen>/", screen, name="screen"),
+]
