@@ -1,0 +1,91 @@
+"""Loads a whole study file, all or nothing, and writes one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from django.db import transaction
+from pydantic import Field
+
+from cohorts import audit, studies
+from cohorts.access import Ability, may
+from cohorts.errors import Refusal
+from cohorts.models import Study, User
+from instruments.engine.yamlfile import YamlFile
+from surveys.studyfile import consent, joining, mail, waves
+from surveys.studyfile import study as settings
+from surveys.studyfile.faults import Fault
+
+FORMAT = 1
+SECTIONS: dict[str, Any] = {
+    "consent": consent,
+    "waves": waves,
+    "mail": mail,
+    "joining": joining,
+}  # in this order
+
+
+class StudyFile(settings.StudySpec):
+    format: Literal[1] = 1
+    consent_: list[consent.ConsentSpec] = Field(default=[], alias="consent", max_length=200)
+    waves_: list[waves.WaveSpec] = Field(default=[], alias="waves", max_length=500)
+    mail_: list[mail.MailSpec] = Field(default=[], alias="mail", max_length=500)
+    joining_: joining.JoiningSpec | None = Field(default=None, alias="joining")
+
+
+@dataclass(frozen=True)
+class Loaded:
+    slug: str
+    created: bool
+    changes: list[str]
+    cautions: list[str]
+
+
+@contextmanager
+def _within(file: YamlFile, *section: str) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        location = refusal.location if isinstance(refusal, Fault) else ()
+        raise file.refusal([((*section, *location), str(refusal))]) from None
+
+
+def _target(spec: StudyFile, by: audit.Actor) -> Study:
+    study = Study.objects.select_for_update(no_key=True).filter(slug=spec.slug).first()
+    if isinstance(by, User) and study and not may(by, Ability.DESIGN, study):
+        raise Fault(("slug",), f"the short name {spec.slug} belongs to a study that you do not own")
+    if isinstance(by, User) and not study and not by.may_start_studies:
+        raise Fault(("slug",), f"there is no study {spec.slug}, and your account may not start one")
+    return study or Study(slug=spec.slug)
+
+
+@transaction.atomic
+def load_study(file: YamlFile, *, by: audit.Actor = None, dry_run: bool = False) -> Loaded:
+    if isinstance(file.data, dict):  # a heading with nothing under it says nothing
+        for name in [name for name, value in file.data.items() if value is None]:
+            del file.data[name]
+    spec = file.validate(StudyFile)
+    with _within(file):
+        study = _target(spec, by)
+        created = study.pk is None
+        changes = settings.apply_settings(study, spec, by) + settings.apply_parts(study, spec)
+    for name, section in SECTIONS.items():
+        with _within(file, name):
+            changes += section.apply(study, getattr(spec, f"{name}_"), by)
+    with _within(file), settings.at():
+        changes += settings.remove_parts(study, spec)
+        studies.check_ready(study)
+    if changes:
+        audit.record("study.loaded", study, by=by, subject=study, changes=len(changes))
+    transaction.set_rollback(dry_run)
+    cautions = [
+        f"{wave.key}: {text}" for wave in spec.waves_ if wave.design for text in wave.design.cautions()
+    ]
+    return Loaded(study.slug, created, changes, cautions)
+
+
+def dump_study(study: Study) -> dict[str, Any]:
+    sections = {name: section.dump(study) for name, section in SECTIONS.items()}
+    data = {"format": FORMAT, **settings.dump(study), **sections, "release": settings.dump_release(study)}
+    return {name: value for name, value in data.items() if value}

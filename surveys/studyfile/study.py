@@ -1,0 +1,189 @@
+"""The study's own settings, its cohorts and its attributes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any, Literal
+
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db.models import Model
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat
+
+from cohorts import audit, studies
+from cohorts.errors import Refusal
+from cohorts.locales import find_zone
+from cohorts.models import Attribute, Cohort, Study
+from surveys.studyfile.faults import Fault
+from surveys.timing import QuietHours
+
+# Where the file's name for a setting is not the model's.
+PLACES: dict[str, tuple[str, ...]] = {
+    "release_license": ("release", "license"),
+    "release_authors": ("release", "authors"),
+    "release_k": ("release", "k"),
+    "quiet_from": ("quiet_hours",),
+    "quiet_until": ("quiet_hours",),
+}
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+
+class CohortSpec(Spec):
+    slug: str
+    title: str = ""
+
+
+class AttributeSpec(Spec):
+    key: str
+    label: str = ""
+    type: Literal["text", "integer", "decimal", "date", "boolean"] = "text"
+    privacy: Literal["identifier", "quasi", "sensitive", "text", "plain"] | None = None
+    bands: list[FiniteFloat] = Field(default=[], max_length=100)
+
+
+class ReleaseSpec(Spec):
+    license: str = "CC-BY-4.0"
+    authors: Annotated[list[str], BeforeValidator(_listed)] = []
+    k: int = Field(default=5, ge=2, le=1000)
+
+
+class StudySpec(Spec):
+    slug: str
+    title: str
+    description: str = Field(default="", max_length=5000)
+    contact_email: str
+    status: Literal["draft", "active", "paused", "closed"] | None = None  # None: as it is, or a draft
+    synthetic: bool = False
+    timezone: str = "UTC"
+    language: str = "en"
+    quiet_hours: str = ""
+    on_withdrawal: Literal["keep", "erase"] = "keep"
+    retention: str = Field(default="", max_length=2000)
+    cohorts: list[CohortSpec] = Field(default=[], max_length=200)
+    attributes: list[AttributeSpec] = Field(default=[], max_length=200)
+    release: ReleaseSpec = ReleaseSpec()
+
+
+@contextmanager
+def at(*location: str | int) -> Iterator[None]:
+    """Turns a model's complaint into a fault at this place in the file."""
+    try:
+        yield
+    except ValidationError as error:
+        by_field = error.message_dict if hasattr(error, "error_dict") else {NON_FIELD_ERRORS: error.messages}
+        name, complaints = next(iter(by_field.items()))
+        if name == NON_FIELD_ERRORS:
+            raise Fault(location, complaints[0]) from None
+        place = PLACES.get(name, (name,))
+        raise Fault((*location, *place), f"{place[-1]}: {complaints[0]}") from None
+
+
+def _assign(row: Model, values: Mapping[str, Any]) -> list[str]:
+    changed = [name for name, value in values.items() if getattr(row, name) != value]
+    for name in changed:
+        setattr(row, name, values[name])
+    return changed
+
+
+def apply_settings(study: Study, spec: StudySpec, by: audit.Actor) -> list[str]:
+    try:
+        quiet = QuietHours.parse(spec.quiet_hours)
+    except Refusal as refusal:
+        raise Fault(("quiet_hours",), f"quiet_hours: {refusal}") from None
+    plain = {"title", "description", "contact_email", "synthetic", "on_withdrawal", "retention"}
+    changed = _assign(
+        study,
+        spec.model_dump(include=plain)
+        | {f"release_{name}": value for name, value in spec.release.model_dump().items()}
+        | {
+            "status": spec.status or study.status,
+            "timezone": find_zone(spec.timezone) or spec.timezone,
+            "language": spec.language.lower(),
+            "quiet_from": quiet.begin if quiet else None,
+            "quiet_until": quiet.end if quiet else None,
+        },
+    )
+    is_new = study.pk is None
+    if not (changed or is_new):
+        return []
+    with at():
+        study.full_clean()
+        studies.check_study(study)
+    studies.save_study(study, by=by)
+    if is_new:
+        return ["Created the study."]
+    names = dict.fromkeys(" ".join(PLACES.get(name, (name,))) for name in changed)
+    return [f"The study is now {study.status}." if name == "status" else f"Changed {name}." for name in names]
+
+
+def _parts(study: Study, spec: StudySpec) -> Iterator[tuple[str, Any, str, Sequence[dict[str, Any]]]]:
+    yield (
+        "cohorts",
+        Cohort,
+        "slug",
+        [{"slug": one.slug, "title": one.title or one.slug} for one in spec.cohorts],
+    )
+    attributes = [
+        one.model_dump()
+        | {
+            "privacy": one.privacy or "",
+            "bands": [int(cut) if cut.is_integer() else cut for cut in one.bands],
+        }
+        for one in spec.attributes
+    ]
+    yield "attributes", Attribute, "key", attributes
+
+
+def apply_parts(study: Study, spec: StudySpec) -> list[str]:
+    changes = []
+    for section, model, name, wanted in _parts(study, spec):
+        stored = {getattr(row, name): row for row in model.objects.filter(study=study)}
+        for index, values in enumerate(wanted):
+            if any(values[name] == earlier[name] for earlier in wanted[:index]):
+                raise Fault((section, index), f"{values[name]} is listed twice")
+            row = stored.get(values[name]) or model(study=study)
+            if _assign(row, values) or row.pk is None:
+                changes.append(f"{'Changed' if row.pk else 'Added'} the {section[:-1]} {values[name]}.")
+                with at(section, index):
+                    row.full_clean()
+                    if model is Attribute:
+                        studies.check_attribute(row)
+                row.save()
+    return changes
+
+
+def remove_parts(study: Study, spec: StudySpec) -> list[str]:
+    """Last of all, when no wave needs them any more."""
+    changes = []
+    for section, model, name, wanted in _parts(study, spec):
+        for row in model.objects.filter(study=study).exclude(
+            **{f"{name}__in": [one[name] for one in wanted]}
+        ):
+            with at(section):
+                studies.check_removal(row)
+            changes.append(f"Removed the {section[:-1]} {getattr(row, name)}.")
+            row.delete()
+    return changes
+
+
+def dump(study: Study) -> dict[str, Any]:
+    quiet = QuietHours(study.quiet_from, study.quiet_until) if study.quiet_from and study.quiet_until else ""
+    plain = ("slug", "title", "description", "contact_email", "status", "synthetic", "timezone", "language")
+    spec = StudySpec(
+        **{name: getattr(study, name) for name in (*plain, "on_withdrawal", "retention")},
+        quiet_hours=str(quiet),
+    )
+    attributes = study.attributes.values("key", "label", "type", "privacy", "bands")
+    return spec.model_dump(exclude_defaults=True) | {
+        "cohorts": list(study.cohorts.values("slug", "title")),
+        "attributes": [{name: value for name, value in row.items() if value} for row in attributes],
+    }
+
+
+def dump_release(study: Study) -> dict[str, Any]:
+    return {"license": study.release_license, "authors": study.release_authors, "k": study.release_k}
