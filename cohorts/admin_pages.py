@@ -37,6 +37,7 @@ class Page:
     section: Section
     position: int
     allowed: Callable[[Any], bool] = lambda user: True
+    listed: Callable[[Study], bool] = lambda study: True
 
 
 pages: list[Page] = []
@@ -50,14 +51,16 @@ def study_page(
     menu: str = "",
     section: Section = Section.RESULTS,
     position: int = 50,
+    listed: Callable[[Study], bool] = lambda study: True,
 ) -> Callable[[View], View]:
     """Serves `view(request, study, ...)` at /admin/studies/<slug>/<route>, named `admin:<name>`.
 
-    Someone outside the study gets 404, and a member without the ability 403. `menu` lists it in the menu.
+    Someone outside the study gets 404, and a member without the ability 403. `menu` is its title in the
+    menu of the studies for which `listed(study)` holds.
     """
 
     def register(view: View) -> View:
-        pages.append(Page(route, name, view, ability, menu, section, position))
+        pages.append(Page(route, name, view, ability, menu, section, position, listed=listed))
         return view
 
     return register

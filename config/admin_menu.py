@@ -38,7 +38,13 @@ def _entries(site: AdminSite, request: HttpRequest, study: Study | None) -> Iter
     for page in pages:
         if page.menu and page.ability is None and page.allowed(request.user):
             yield Entry(page.section, page.position, page.menu, reverse(f"admin:{page.name}"))
-        elif page.menu and page.ability and study and may(request.user, page.ability, study):
+        elif (
+            page.menu
+            and page.ability
+            and study
+            and may(request.user, page.ability, study)
+            and page.listed(study)
+        ):
             yield Entry(
                 page.section, page.position, page.menu, reverse(f"admin:{page.name}", args=[study.slug])
             )

@@ -5,15 +5,21 @@ from functools import wraps
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.auth.views import LogoutView
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import URLPattern, URLResolver, path
+from django.urls import URLPattern, URLResolver, path, reverse
 from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
 
+from cohorts import two_factor
 from cohorts.access import Ability, may, studies_for
 from cohorts.admin_pages import Page, choose_study, current_study, pages, render_page, visible_studies
 from cohorts.errors import Refusal
+from cohorts.sign_in import invitations, passwords, second_factor
+from config.admin_menu import menu
+from surveys import heartbeat
 
 
 class CohortwellAdminSite(admin.AdminSite):
@@ -29,19 +35,27 @@ class CohortwellAdminSite(admin.AdminSite):
             )
             for page in pages
         ]
-        return [*ours, *super().get_urls()]
+        return [*_before_sign_in(), *ours, *super().get_urls()]
+
+    def has_permission(self, request: HttpRequest) -> bool:
+        return super().has_permission(request) and two_factor.is_satisfied(request)
+
+    def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        """Someone who has given their password is sent here when the second factor is still wanted."""
+        if request.method == "GET" and super().has_permission(request) and not self.has_permission(request):
+            return redirect(reverse("admin:second_factor", query={"next": request.GET.get("next", "")}))
+        return super().login(request, extra_context)
 
     def admin_view(self, view: Any, cacheable: bool = False) -> Any:
         return super().admin_view(_showing_refusals(view), cacheable)
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
-        from config.admin_menu import menu  # it imports the admins, which need this site
-
         context = super().each_context(request)
         if context["has_permission"]:
             study = current_study(request)
             context |= {
                 "menu": menu(self, request, study),
+                "banners": heartbeat.warnings(),
                 "current_study": study,
                 "my_studies": visible_studies(request),
             }
@@ -56,6 +70,16 @@ class CohortwellAdminSite(admin.AdminSite):
 
     def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> Any:
         return redirect("admin:index")
+
+
+def _before_sign_in() -> list[URLPattern]:
+    views: list[tuple[str, Any, str]] = [
+        ("logout/", LogoutView.as_view(next_page="admin:login"), "logout"),
+        ("two-factor/", second_factor.second_factor, "second_factor"),
+        ("invitation/<str:token>/", invitations.invitation, "invitation"),
+        ("password-reset/<uidb64>/<token>/", passwords.ChoosePassword.as_view(), "password_reset_confirm"),
+    ]
+    return [path(route, never_cache(view), name=name) for route, view, name in views]
 
 
 def _guarded(page: Page) -> Callable[..., HttpResponseBase]:

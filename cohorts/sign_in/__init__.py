@@ -1,0 +1,1 @@
+"""The pages that a researcher meets before they are fully signed in."""

@@ -1,0 +1,97 @@
+from collections.abc import Iterator
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.admin.options import IncorrectLookupParameters
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import HttpRequest, StreamingHttpResponse
+from django.urls import URLPattern, path
+
+from cohorts import audit
+from cohorts.access import Ability
+from cohorts.admin_pages import Section
+from cohorts.commands import iso
+from cohorts.models import AuditEvent
+from cohorts.scoped_admin import StudyScopedAdmin
+from reports.formats.delimited import lines
+
+
+class ActionFilter(admin.SimpleListFilter):
+    title = "subject"
+    parameter_name = "about"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        actions = model_admin.get_queryset(request).order_by().values_list("action", flat=True).distinct()
+        return sorted(
+            {(name := action.partition(".")[0], name.replace("_", " ").capitalize()) for action in actions}
+        )
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[AuditEvent]) -> QuerySet[AuditEvent]:
+        return queryset.filter(action__startswith=f"{self.value()}.") if self.value() else queryset
+
+
+@admin.register(AuditEvent)
+class AuditAdmin(StudyScopedAdmin):
+    section = Section.OVERSIGHT
+    position = 20
+    view_ability = Ability.MANAGE
+    change_ability = None
+    list_display = ["at", "who", "action", "participant_code", "subject", "summary", "study"]
+    list_display_links = None
+    list_filter = [ActionFilter, "at", "user"]
+    list_select_related = ["user", "study"]
+    search_fields = ["action", "participant_code", "subject", "user__username", "details"]
+    search_help_text = "An action, a participant's code, an account or a detail."
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[AuditEvent]:
+        """Events about accounts belong to no study, and are for the installation's administrators."""
+        return (
+            AuditEvent.objects.all()
+            if getattr(request.user, "is_superuser", False)
+            else super().get_queryset(request)
+        )
+
+    @admin.display(ordering="user__username")
+    def who(self, event: AuditEvent) -> str:
+        return _who(event)
+
+    def get_urls(self) -> list[URLPattern]:
+        export = self.admin_site.admin_view(self.export)
+        return [path("export/", export, name="cohorts_auditevent_export"), *super().get_urls()]
+
+    def export(self, request: HttpRequest) -> StreamingHttpResponse:
+        """The events that the list shows, under the same search and filters."""
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        try:
+            events = self.get_changelist_instance(request).get_queryset(request)
+        except IncorrectLookupParameters:
+            raise PermissionDenied from None
+        for study_id in set(events.order_by().values_list("study", flat=True).distinct()):
+            audit.record("audit.exported", study_id, by=request.user)
+        return StreamingHttpResponse(
+            _lines(events),
+            content_type="text/csv; charset=utf-8",
+            headers={"Content-Disposition": 'attachment; filename="audit-trail.csv"'},
+        )
+
+
+def _who(event: AuditEvent) -> str:
+    return event.user.username if event.user else "(participant or system)"
+
+
+def _lines(events: QuerySet[AuditEvent]) -> Iterator[bytes]:
+    yield lines([["at", "study", "who", "action", "participant", "subject", "details"]])
+    for event in events.iterator():
+        study = event.study.slug if event.study else ""
+        cells = [
+            iso(event.at),
+            study,
+            _who(event),
+            event.action,
+            event.participant_code,
+            event.subject,
+            event.summary,
+        ]
+        yield lines([cells])
