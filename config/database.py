@@ -1,7 +1,7 @@
 """Makes sure that the database is ready before a command uses it."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from django.core.files import locks
 from django.core.management import call_command, get_commands
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
 from cohorts.errors import Refusal
 
@@ -38,13 +39,17 @@ def migrate() -> None:
                 cursor.execute(f"PRAGMA user_version = {_fingerprint()}")
 
 
+def unknown_migrations(loader: MigrationLoader, applied: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    known = set(loader.disk_migrations)
+    known.update(replaced for migration in loader.disk_migrations.values() for replaced in migration.replaces)
+    return [key for key in applied if key[0] in OUR_APPS and key not in known]
+
+
 def _is_behind() -> bool:
     """Whether migrations are waiting. A database from a later version is refused."""
     executor = MigrationExecutor(connection)
     loader = executor.loader
-    known = set(loader.disk_migrations)
-    known.update(replaced for migration in loader.disk_migrations.values() for replaced in migration.replaces)
-    if any(key[0] in OUR_APPS and key not in known for key in loader.applied_migrations):
+    if unknown_migrations(loader, loader.applied_migrations):
         raise Refusal("This database was written by a later version of Cohortwell. Install that version.")
     return bool(executor.migration_plan(loader.graph.leaf_nodes()))
 
@@ -56,15 +61,14 @@ def _stamp() -> int:
 
 
 def _fingerprint() -> int:
-    """Changes when a migration or a bundled instrument is added, and is far quicker than loading them."""
-    names = sorted(
-        f"{app.label}/{file.name}"
-        for app in apps.get_app_configs()
-        for pattern in ("migrations/[0-9]*.py", "**/library/*.yaml")
-        if app.name in OUR_APPS or pattern.startswith("migrations")
-        for file in Path(app.path).glob(pattern)
-    )
-    return zlib.crc32("\n".join(names).encode()) >> 1
+    """Changes when a migration is added or a bundled instrument changes, and is far quicker than loading them."""
+    checksum = 0
+    for app in apps.get_app_configs():
+        for file in sorted(Path(app.path).glob("migrations/[0-9]*.py")):
+            checksum = zlib.crc32(f"{app.label}/{file.name}".encode(), checksum)
+    for file in sorted(Path(apps.get_app_config("instruments").path).glob("library/*.yaml")):
+        checksum = zlib.crc32(file.read_bytes(), checksum)
+    return checksum >> 1
 
 
 @contextmanager

@@ -1,0 +1,17 @@
+from typing import Any
+
+from django.db.models import Count
+
+from cohorts.commands import CohortwellCommand
+from config import runner
+from surveys.models import Message
+
+
+class Command(CohortwellCommand):
+    help = "Do all background work that is due, then exit."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        runner.tick()
+        outbox = dict(Message.objects.order_by("status").values_list("status").annotate(Count("pk")))
+        counts = ", ".join(f"{count} {status}" for status, count in outbox.items()) or "nothing"
+        self.print_result({"outbox": outbox}, f"Done. The outbox holds {counts}.")

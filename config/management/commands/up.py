@@ -1,0 +1,91 @@
+import signal
+import socket
+from contextlib import nullcontext
+from typing import Any
+
+import waitress
+from django.conf import settings
+from django.core.management.base import CommandParser
+from django.core.wsgi import get_wsgi_application
+
+from cohorts.commands import CohortwellCommand
+from cohorts.errors import Refusal
+from config import demo, environment, runner
+from config.first_account import first_account
+
+EVERYWHERE = {"0.0.0.0", "::"}
+
+
+class Command(CohortwellCommand):
+    help = "Run Cohortwell: the admin, the portal and, unless REDIS_URL is set, the background work."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--demo", action="store_true", help="Add synthetic studies to look at.")
+        parser.add_argument("--host", default="127.0.0.1", help="The address to listen on (127.0.0.1).")
+        parser.add_argument("--port", type=int, default=8000, help="The port (8000); 0 picks a free one.")
+        parser.add_argument(
+            "--new-password",
+            action="store_true",
+            help="Give the administrator a new password, and turn off their two-factor sign-in.",
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        listener = self.listen(options["host"], options["port"])
+        if not environment.text("COHORTWELL_BASE_URL"):
+            self.adopt_address(options["host"], listener.getsockname()[1])
+        user, password = first_account(renew=options["new_password"])
+        link = demo.prepare(self.warn) if options["demo"] else None
+        # Django reads the proxy's headers itself, as it does under gunicorn.
+        server = waitress.create_server(
+            get_wsgi_application(),
+            sockets=[listener],
+            threads=8,
+            ident=None,
+            clear_untrusted_proxy_headers=False,
+        )
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # waitress stops cleanly on an interrupt
+        with nullcontext() if settings.REDIS_URL else runner.running():
+            self.announce(user.username, password, link)
+            server.run()
+        self.warn("Cohortwell has stopped.")
+
+    def listen(self, host: str, port: int) -> socket.socket:
+        try:
+            return socket.create_server(
+                (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+            )
+        except (OSError, OverflowError) as error:
+            cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+            raise Refusal(
+                f"Cannot listen on {host} port {port}: {cause}. Choose another with --port."
+            ) from None
+
+    def adopt_address(self, host: str, port: int) -> None:
+        if host in EVERYWHERE:
+            self.warn(
+                "Links will work on this computer only. Set COHORTWELL_BASE_URL to the address that others use."
+            )
+            host, settings.ALLOWED_HOSTS = "127.0.0.1", ["*"]
+        host = f"[{host}]" if ":" in host else host
+        settings.BASE_URL = f"http://{host}:{port}"
+        settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, host]
+        (settings.DATA_DIR / "address").write_text(settings.BASE_URL)
+
+    def announce(self, username: str, password: str | None, link: str | None) -> None:
+        address = f"{settings.BASE_URL}/admin/"
+        lines = {
+            "Admin": address,
+            "Username": username,
+            "Password": password or "(as before; start with --new-password if it is lost)",
+            "Participant link": link,
+            "Data folder": settings.DATA_DIR,
+            "Mail": "sent by SMTP"
+            if settings.EMAIL_URL
+            else "held in the admin's outbox (set EMAIL_URL to send it)",
+        }
+        text = "\n".join(f"  {name + ':':<18}{value}" for name, value in lines.items() if value)
+        self.print_result(
+            {"admin": address, "username": username, "password": password, "participant_link": link},
+            f"Cohortwell is running. Stop it with Ctrl+C.\n\n{text}\n\n",
+        )
+        self.stdout.flush()

@@ -1,0 +1,42 @@
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from cohorts import jobs
+from cohorts.access import Ability
+from cohorts.admin_pages import Section, render_page, study_page
+from cohorts.errors import Refusal
+from cohorts.models import Study
+
+MOST = 5000  # on SQLite, everyone else waits to write while a simulation runs
+
+
+class SimulationForm(forms.Form):
+    participants = forms.IntegerField(min_value=1, max_value=MOST, initial=80)
+    seed = forms.IntegerField(
+        min_value=0, max_value=2**31, initial=0, help_text="The same seed gives the same answers."
+    )
+
+
+@study_page(
+    "simulate/",
+    "simulate",
+    Ability.DESIGN,
+    menu="Simulate",
+    section=Section.PEOPLE,
+    position=90,
+    listed=lambda study: study.synthetic,
+)
+def simulate(request: HttpRequest, study: Study) -> HttpResponse:
+    if not study.synthetic:
+        raise Refusal("Only a study marked as synthetic takes made-up people. Start one for rehearsing.")
+    form = SimulationForm(request.POST or None)
+    if form.is_valid():
+        job = jobs.enqueue("simulation", study, form.cleaned_data, by=request.user)
+        return redirect("admin:cohorts_job_change", job.pk)
+    intro = (
+        "Made-up people go through the whole study, so that you can try the dashboard, exports and a release."
+    )
+    return render_page(
+        request, "admin/form_page.html", "Simulate participants", form=form, intro=intro, submit="Simulate"
+    )

@@ -1,0 +1,34 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+from rich.console import Console
+from rich.progress import Progress
+
+from cohorts.commands import CohortwellCommand
+from surveys.simulation.run import simulate
+
+
+class Command(CohortwellCommand):
+    help = "Fill a synthetic study with a finished run by made-up people."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("study", metavar="STUDY")
+        parser.add_argument("--participants", type=int, required=True, metavar="N")
+        parser.add_argument("--seed", type=int, default=0, help="The same seed gives the same answers (0).")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        study, console = self.study(options["study"]), Console(stderr=True)
+        before = study.responses.completed().count()
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+            task = bar.add_task("Simulating")
+            people = simulate(
+                study,
+                options["participants"],
+                seed=options["seed"],
+                progress=lambda done, total: bar.update(task, completed=done, total=total),
+            )
+        responses = study.responses.completed().count() - before
+        self.print_result(
+            {"study": study.slug, "participants": len(people), "responses": responses, "synthetic": True},
+            f"Added {len(people):,} synthetic participants and {responses:,} responses to {study.slug}.",
+        )

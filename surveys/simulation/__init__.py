@@ -1,0 +1,1 @@
+"""Synthetic people and answers, for rehearsing a study."""

@@ -1,0 +1,18 @@
+from typing import Any
+
+from django.urls import reverse
+
+from cohorts.jobs import Progress
+from cohorts.models import AuditEvent, Job
+from surveys.simulation.run import simulate
+
+
+def run(job: Job, progress: Progress) -> dict[str, Any]:
+    count, seed = job.params["participants"], job.params["seed"]
+    done = AuditEvent.objects.filter(study=job.study, action="study.simulated", at__gte=job.created_at)
+    if job.attempts == 1 or not done.exists():  # a worker may have died just after it committed
+        simulate(job.study, count, seed=seed, progress=progress, by=job.created_by)
+    return {
+        "message": f"Added {count:,} synthetic participants.",
+        "url": reverse("admin:dashboard", args=[job.study.slug]),
+    }

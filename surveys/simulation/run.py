@@ -1,0 +1,174 @@
+"""Takes made-up people through a study, with missed windows, dropouts and a few careless answers."""
+
+import random
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from cohorts import audit
+from cohorts.consent import newest_consent
+from cohorts.enrolment import Person, enrol
+from cohorts.errors import Refusal
+from cohorts.models import Attribute, Participant, Study
+from instruments.models import InstrumentVersion
+from surveys import planning
+from surveys.models import Assignment, Response, Wave
+from surveys.responses import Finished, store_responses
+from surveys.simulation.answers import made_up_answers
+
+MAX_PARTICIPANTS = 100_000
+BATCH = 500
+SHARING, MISSING, CARELESS = 0.9, 0.1, 0.02
+LEAVING = 0.25  # the share who stop answering at some point of a long study
+
+
+@dataclass(frozen=True)
+class Population:
+    """Who the made-up people are. By default they all started long enough ago to have finished."""
+
+    started_days_ago: tuple[int, int] | None = None
+    zones: Sequence[str] = ("",)
+    values: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # to draw from, by attribute
+    drift: Mapping[str, float] = field(default_factory=dict)  # SDs a year, by cohort
+
+
+@transaction.atomic
+def simulate(
+    study: Study,
+    count: int,
+    *,
+    seed: int = 0,
+    population: Population | None = None,
+    progress: Callable[[int, int], object] = lambda done, total: None,
+    by: audit.Actor = None,
+) -> list[Participant]:
+    if not study.synthetic:
+        raise Refusal(
+            f"{study.slug} is a real study. Only one marked `synthetic: true` takes made-up people."
+        )
+    if not 1 <= count <= MAX_PARTICIPANTS:
+        raise Refusal(f"The number of participants must be from 1 to {MAX_PARTICIPANTS:,}.")
+    waves = list(study.waves.prefetch_related("instruments__version__instrument"))
+    if not waves or not newest_consent(study):
+        raise Refusal("A simulation needs a published consent text and at least one wave.")
+    earlier = study.participants.count()
+    run = _Run(study, waves, random.Random(f"{seed}/{earlier}"), population or Population())
+    people: list[Participant] = []
+    for done in range(0, count, BATCH):
+        progress(done, count)
+        batch = run.enrol(range(earlier + done + 1, earlier + min(done + BATCH, count) + 1), by)
+        run.answer(batch)
+        people += batch
+    audit.record("study.simulated", study, by=by, count=count, seed=seed)
+    return people
+
+
+class _Run:
+    def __init__(self, study: Study, waves: list[Wave], rng: random.Random, population: Population) -> None:
+        self.study, self.rng, self.population = study, rng, population
+        self.waves = {wave.pk: wave for wave in waves}
+        self.versions: dict[int, list[InstrumentVersion]] = {
+            wave.pk: [use.version for use in wave.instruments.all()] for wave in waves
+        }
+        self.until = timezone.now()
+        length = max(map(self._length, waves)) + timedelta(days=2)
+        dates = [wave.schedule.start for wave in waves if isinstance(wave.schedule.start, date)]
+        latest_start = min([self.until.date() - length, *dates])
+        if population.started_days_ago:
+            self.starts = [self.until.date() - timedelta(days=n) for n in range(*population.started_days_ago)]
+        else:
+            self.starts = [latest_start - timedelta(days=n) for n in range(28)]
+            self.until += max([timedelta(), *(day + length - self.until.date() for day in dates)])
+        self.length = length
+
+    def _length(self, wave: Wave) -> timedelta:
+        """At least the time from a person's start to the end of this wave."""
+        plan = wave.schedule
+        own = plan.open_for.longest + (plan.every.longest * (plan.times - 1) if plan.every else timedelta())
+        own += timedelta() if isinstance(plan.start, date) else plan.start.longest
+        return own + (
+            self._length(self.waves[wave.after_id]) + timedelta(days=1) if wave.after_id else timedelta()
+        )
+
+    def enrol(self, numbers: range, by: audit.Actor) -> list[Participant]:
+        rng, consent = self.rng, newest_consent(self.study)
+        cohorts, attributes = list(self.study.cohorts.all()), list(self.study.attributes.all())
+        options = [option.key for option in consent.content.options] if consent else []
+        people = [
+            Person(
+                email=f"synthetic-{number:04}@example.org",
+                external_id=f"SYN-{number:04}",
+                name=f"Synthetic {number:04}",
+                cohort=cohorts[number % len(cohorts)] if cohorts else None,
+                timezone=rng.choice(self.population.zones),
+                start_date=(start := rng.choice(self.starts)),
+                attributes={attribute.key: self._value(attribute) for attribute in attributes},
+                consented_on=start,
+                consent_options={key: rng.random() < SHARING for key in options},
+                consent_version=consent,
+            )
+            for number in numbers
+        ]
+        participants = enrol(self.study, people, source=Participant.Source.SIMULATION, by=by)
+        for participant in participants:
+            participant.seed = rng.getrandbits(31)
+            participant.enrolled_at = datetime.combine(
+                participant.start_date, datetime.min.time(), participant.zone
+            )
+        Participant.objects.bulk_update(participants, ["seed", "enrolled_at"])
+        return participants
+
+    def _value(self, attribute: Attribute) -> Any:
+        if given := self.population.values.get(attribute.key):
+            return self.rng.choice(given)
+        if attribute.type == Attribute.Type.BOOLEAN:
+            return self.rng.random() < 0.5
+        if attribute.type == Attribute.Type.DATE:
+            return (date(1960, 1, 1) + timedelta(days=self.rng.randrange(15_000))).isoformat()
+        if attribute.type == Attribute.Type.TEXT:
+            return f"synthetic {self.rng.choice('abc')}"
+        low, high = (attribute.bands[0], attribute.bands[-1]) if attribute.bands else (28, 62)
+        margin = (high - low) / 3 or abs(low) / 2 or 1
+        value = self.rng.uniform(max(low - margin, min(low, 0)), high + margin)
+        return round(value, 2 if attribute.type == Attribute.Type.DECIMAL else None)
+
+    def answer(self, people: list[Participant]) -> None:
+        """In rounds, since answering one wave can open another."""
+        by_pk, last = {person.pk: person for person in people}, 0
+        while planning.plan(people, include_closed=True, now=self.until):
+            rows = Assignment.objects.filter(participant__in=by_pk, pk__gt=last)
+            opened = list(rows.order_by("participant", "opens_at", "wave"))
+            last = max(assignment.pk for assignment in opened)
+            for assignment in opened:
+                assignment.participant, assignment.wave = (
+                    by_pk[assignment.participant_id],
+                    self.waves[assignment.wave_id],
+                )
+            finished = (one for row in opened if not row.wave.design for one in self._responses(row))
+            store_responses(finished, source=Response.Source.SIMULATION)
+
+    def _responses(self, assignment: Assignment) -> Iterator[Finished]:
+        person, wave = assignment.participant, assignment.wave
+        own = random.Random(person.seed)
+        level, careless = own.gauss(0, 0.85), own.random() < CARELESS
+        leaves_after = own.uniform(0.05, 1) if own.random() < LEAVING * (1.3 if level > 0 else 0.7) else 2
+        elapsed = assignment.opens_at.date() - person.start_date
+        rng = random.Random(f"{person.seed}/{wave.key}/{assignment.occurrence}")
+        at = assignment.opens_at + (assignment.closes_at - assignment.opens_at) * rng.random() ** 2 * 0.9
+        is_first = elapsed <= timedelta(days=1) and assignment.occurrence == 1
+        if at > self.until or (
+            not is_first and (elapsed > self.length * leaves_after or rng.random() < MISSING)
+        ):
+            return
+        level += (
+            self.population.drift.get(person.cohort.slug if person.cohort else "", 0) * elapsed.days / 365
+        )
+        level += rng.gauss(0, 0.4)
+        for version in self.versions[wave.pk]:
+            seconds = len(version.definition.items) * (0.7 if careless else rng.lognormvariate(2, 0.35))
+            answers = made_up_answers(version.definition, level, rng, careless=careless)
+            yield Finished(assignment, version, answers, at, started_at=at - timedelta(seconds=seconds))
