@@ -1,0 +1,1 @@
+"""Backups: one zip file that restores into either kind of database."""

@@ -1,0 +1,114 @@
+"""Restores a backup into an empty database: at the schema that it was made with, then migrated to today's."""
+
+import json
+import shutil
+import tempfile
+import zipfile
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.contrib.contenttypes.models import ContentType
+from django.core.management.color import no_style
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+
+from cohorts import audit, guards
+from cohorts.errors import Refusal
+from cohorts.models import Study, User
+from config import database, environment
+from config.backups.archive import KEY, Manifest, Table, table_member, verify
+
+
+def restore_backup(path: Path) -> Manifest:
+    manifest = verify(path)
+    if Study.objects.exists() or User.objects.filter(last_login__isnull=False).exists():
+        raise Refusal(
+            "This database is in use, and a backup restores only into an empty one. "
+            "Set COHORTWELL_DATA_DIR to a new folder, or DATABASE_URL to a new database."
+        )
+    with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as staging:
+        key = archive.read(KEY).decode()
+        if environment.text("COHORTWELL_SECRET_KEY") not in {"", key}:
+            raise Refusal(
+                "COHORTWELL_SECRET_KEY is not the key that this backup was made with. Unset it, or set that key."
+            )
+        files = {
+            name: Path(staging, str(n)) for n, name in enumerate(manifest.sha256) if name.startswith("files/")
+        }
+        for name, staged in (files := files | {f"files/{KEY}": Path(staging, KEY)}).items():
+            staged.touch(mode=0o600)
+            with archive.open(KEY if staged.name == KEY else name) as member, staged.open("wb") as file:
+                shutil.copyfileobj(member, file)
+        try:
+            models = _schema_of(manifest)
+            with transaction.atomic():
+                _load(archive, manifest, models)
+                for name, staged in files.items():
+                    target = settings.DATA_DIR / name.removeprefix("files/")
+                    target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                    staged.replace(target)
+        finally:
+            ContentType.objects.clear_cache()
+            database.migrate()  # this also puts the guards back
+    audit.record("installation.restored", None, made_at=manifest.made_at.isoformat())
+    return manifest
+
+
+def _schema_of(manifest: Manifest) -> dict[str, Any]:
+    """Gives the empty database the backup's schema, and returns that schema's models by table."""
+    executor = MigrationExecutor(connection)
+    graph = executor.loader.graph
+    if database.unknown_migrations(executor.loader, manifest.migrations):
+        raise Refusal(
+            f"This backup was made by a later version of Cohortwell ({manifest.version}). Install that one."
+        )
+    applied = [key for key in manifest.migrations if key in graph.nodes]
+    if set(applied) != set(graph.nodes):
+        guards.remove()
+        with connection.schema_editor() as editor:
+            for table in [
+                *connection.introspection.django_table_names(only_existing=True),
+                "django_migrations",
+            ]:
+                editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
+        executor = MigrationExecutor(connection)
+        executor.migrate(applied)  # type: ignore[arg-type]
+    models = executor.loader.project_state(applied).apps.get_models(include_auto_created=True)
+    return {model._meta.db_table: model for model in models if not model._meta.proxy}
+
+
+def _load(archive: zipfile.ZipFile, manifest: Manifest, models: dict[str, Any]) -> None:
+    guards.remove()
+    with connection.cursor() as cursor:
+        for table in models:  # what migrating put there: permissions and the bundled instruments
+            cursor.execute(f"DELETE FROM {connection.ops.quote_name(table)}")
+        for name, table_facts in manifest.tables.items():
+            try:
+                with archive.open(table_member(name)) as lines:
+                    _insert(cursor, models[name], table_facts, lines)
+            except (KeyError, ValueError) as error:
+                raise Refusal(f"The backup's table {name} does not fit its schema ({error}).") from None
+        connection.check_constraints()
+        for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
+            cursor.execute(statement)
+
+
+def _insert(cursor: Any, model: Any, table: Table, lines: Any) -> None:
+    by_column = {field.column: field for field in model._meta.concrete_fields}
+    fields = [by_column[column] for column in table.columns]
+    quote = connection.ops.quote_name
+    statement = (
+        f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, table.columns))}) "
+        f"VALUES ({', '.join(['%s'] * len(fields))})"
+    )
+    while batch := list(islice(lines, 1000)):
+        rows = [zip(fields, json.loads(line), strict=True) for line in batch]
+        cursor.executemany(
+            statement,
+            [
+                [field.get_db_prep_save(field.to_python(value), cursor.db) for field, value in row]
+                for row in rows
+            ],
+        )

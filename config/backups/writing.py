@@ -1,0 +1,93 @@
+"""Makes a backup from one snapshot, while people go on answering."""
+
+import hashlib
+import json
+import os
+import tempfile
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from django.apps import apps
+from django.conf import settings
+from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
+from django.utils import timezone
+
+from cohorts import audit
+from cohorts.errors import Refusal
+from config.backups.archive import KEY, MANIFEST, Manifest, Table, plain, table_member
+from config.cli import installed_version
+from reports.snapshot import snapshot
+
+PASSING_APPS = {"sessions", "axes"}  # who is signed in or locked out just now
+STORED_FOLDERS = ("exports", "releases", "uploads")
+
+
+def write_backup(path: Path) -> Manifest:
+    """The file appears whole or not at all, and only its owner can read it."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise Refusal(f"Cannot write {path}: name a file in a folder that exists.")
+    if path.exists() and not _is_backup(path):
+        raise Refusal(f"{path} exists and is not a backup, so it is left as it is. Choose another name.")
+    audit.record("installation.backed_up", None)
+    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(handle, "wb") as file:
+            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
+                manifest = _fill(archive)
+            file.flush()
+            os.fsync(handle)
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+    return manifest
+
+
+def _is_backup(path: Path) -> bool:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return {MANIFEST, KEY} <= set(archive.namelist())
+    return path.stat().st_size == 0
+
+
+def _fill(archive: zipfile.ZipFile) -> Manifest:
+    def add(name: str, chunks: Iterable[bytes]) -> None:
+        digest = hashlib.sha256()
+        with archive.open(name, "w", force_zip64=True) as member:
+            for chunk in chunks:
+                digest.update(chunk)
+                member.write(chunk)
+        manifest.sha256[name] = digest.hexdigest()
+
+    with snapshot():
+        migrations = sorted(MigrationRecorder(connection).applied_migrations())
+        manifest = Manifest(made_at=timezone.now(), version=installed_version(), migrations=migrations)
+        for model in apps.get_models(include_auto_created=True):
+            if model._meta.app_label not in PASSING_APPS and not model._meta.proxy:
+                table = Table(columns=[str(field.column) for field in model._meta.concrete_fields], rows=0)
+                manifest.tables[model._meta.db_table] = table
+                add(table_member(model._meta.db_table), _rows(model, table))
+    add(KEY, [settings.SECRET_KEY.encode()])  # the marks of erased people are keyed by it
+    for folder in STORED_FOLDERS:
+        for path in sorted((settings.DATA_DIR / folder).rglob("*")):
+            with (
+                suppress(FileNotFoundError, IsADirectoryError),
+                path.open("rb") as file,
+            ):  # it may just have expired
+                add(f"files/{path.relative_to(settings.DATA_DIR).as_posix()}", _chunks(file))
+    archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
+    return manifest
+
+
+def _chunks(file: Any) -> Iterator[bytes]:
+    while chunk := file.read(1 << 20):
+        yield chunk
+
+
+def _rows(model: Any, table: Table) -> Iterator[bytes]:
+    names = [field.attname for field in model._meta.concrete_fields]
+    for row in model._base_manager.order_by("pk").values_list(*names).iterator(1000):
+        table.rows += 1
+        yield json.dumps(row, default=plain, separators=(",", ":")).encode() + b"\n"

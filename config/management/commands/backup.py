@@ -1,0 +1,20 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from cohorts.commands import CohortwellCommand
+from config.backups.writing import write_backup
+
+
+class Command(CohortwellCommand):
+    help = "Write the whole installation to one file. It is safe to run while people are answering."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", metavar="FILE", type=Path)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        path = Path(options["file"])
+        manifest = write_backup(path)
+        self.warn("A backup holds names, answers and the secret key. Keep it as safe as the database.")
+        self.print_result({"file": path, **manifest.counts}, f"Wrote {path}: {manifest.in_words}.")

@@ -1,0 +1,22 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from cohorts.commands import CohortwellCommand, iso
+from config.backups.restoring import restore_backup
+
+
+class Command(CohortwellCommand):
+    help = "Restore a backup into an empty database, SQLite or PostgreSQL."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", metavar="FILE", type=Path)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        manifest = restore_backup(Path(options["file"]))
+        self.warn("Repeat any erasure or withdrawal made since the backup, and stop the old installation.")
+        self.print_result(
+            {"made_at": manifest.made_at, **manifest.counts},
+            f"Restored {manifest.in_words}, as they were at {iso(manifest.made_at)}.",
+        )
