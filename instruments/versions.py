@@ -1,7 +1,7 @@
 """The life of an instrument: drafts, pilots, publishing, retiring, copying and loading."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import IntegrityError, transaction
 from django.db.models import Max
@@ -17,6 +17,7 @@ from instruments.engine.faults import storage_faults
 from instruments.models import Instrument, InstrumentVersion
 
 Status = InstrumentVersion.Status
+T = TypeVar("T")
 
 
 def find_version(name: str, study: Study | None = None, *, any_status: bool = False) -> InstrumentVersion:
@@ -81,12 +82,13 @@ def start_draft(source: InstrumentVersion, *, by: Actor = None) -> InstrumentVer
 
 
 @transaction.atomic
-def edit_draft(draft: InstrumentVersion, change: Callable[[Editor], Any], *, by: Actor = None) -> None:
+def edit_draft(draft: InstrumentVersion, change: Callable[[Editor], T], *, by: Actor = None) -> T:
     """Apply a change to the draft as it is now, so that two people's edits to different parts both stay."""
     _reload(draft, Status.DRAFT, action="edited")
     editor = Editor(draft.definition)
-    change(editor)
+    outcome = change(editor)
     _store(draft, editor.result(), by)
+    return outcome
 
 
 @transaction.atomic
@@ -116,7 +118,7 @@ def start_pilot(draft: InstrumentVersion, *, reviewed: str = "", by: Actor = Non
     """Freeze a draft for a pilot, in which participants can comment on each item."""
     _reload(draft, Status.DRAFT, action="piloted")
     _check(draft, reviewed)
-    draft.status = Status.PILOT
+    draft.status, draft.piloted_at = Status.PILOT, timezone.now()
     draft.save()
     _record(draft, "piloted", by)
 

@@ -79,7 +79,12 @@ def _code(value: Any) -> int | str:
 
 
 def _scalar(value: Any) -> int | float | str:
-    return _number(value) if type(value) in (int, float) else _wording(value)
+    """A number if it is spelt as one, so that 67 and "67" hash alike; but "007" stays text."""
+    if type(value) in (int, float):
+        return _number(value)
+    text = _wording(value)
+    number = as_number(text)
+    return number if number is not None and str(number) == text and abs(number) <= MAX_NUMBER else text
 
 
 def _language(value: Any) -> str:

@@ -67,6 +67,7 @@ class InstrumentVersion(models.Model):
     sha256 = models.CharField(max_length=64, blank=True)
     series = models.PositiveIntegerField(default=1)  # versions whose scores are comparable share a series
     created_at = models.DateTimeField(default=timezone.now)
+    piloted_at = models.DateTimeField(null=True, blank=True)
     published_at = models.DateTimeField(null=True, blank=True)  # None for a pilot
 
     objects = VersionQuerySet.as_manager()
@@ -138,7 +139,7 @@ class InstrumentVersion(models.Model):
 
     def _may_follow(self, stored: "InstrumentVersion") -> bool:
         """The same rule as the trigger in `instruments.startup.library`."""
-        fixed = ["instrument_id", "number", "sha256", "created_at"]
+        fixed = ["instrument_id", "number", "sha256", "created_at", "piloted_at"]
         if not (stored.is_pilot and self.status == self.Status.PUBLISHED):
             fixed += ["series", "published_at"]
         in_use = self.Status.PUBLISHED if self.published_at else self.Status.PILOT

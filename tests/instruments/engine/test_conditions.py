@@ -1,13 +1,13 @@
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from instruments.engine import Condition, Definition, failed_checks, find_faults, read_definition, walk
+from instruments.engine import Condition, Definition, failed_checks, find_faults, walk
+from tests.support.instruments import diary
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
-DIARY = read_definition(Path(__file__).parents[3] / "examples" / "instrument.yaml")
+DIARY = diary()
 MEANINGS = {
     "is": lambda a, b: a == b,
     "is_not": lambda a, b: a != b,

@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 
@@ -17,17 +16,9 @@ from instruments.engine import (
     yamlfile,
 )
 from instruments.engine.changes import stale_translations
+from tests.support.instruments import YES_NO, choice, define, diary
 
-DIARY = read_definition(Path(__file__).parents[3] / "examples" / "instrument.yaml")
-YES_NO = [{"code": 0, "label": "No"}, {"code": 1, "label": "Yes"}]
-
-
-def choice(key, **more):
-    return {"key": key, "type": "single", "text": "?", "options": YES_NO} | more
-
-
-def define(*items, **more):
-    return Definition.from_document({"slug": "s", "title": "S", "items": list(items)} | more)
+DIARY = diary()
 
 
 def test_a_definition_survives_yaml_and_json_with_the_same_hash():

@@ -1,0 +1,66 @@
+"""Finds the version that a builder page is about, and decides who may see or change it."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.template.response import TemplateResponse
+from django.urls import reverse
+
+from cohorts.access import Ability, Visitor, may, scope, study_ids
+from cohorts.admin_pages import choose_study, render_page
+from instruments.engine import bundled_slugs
+from instruments.models import Instrument, InstrumentVersion
+
+View = Callable[..., HttpResponse]
+
+
+def may_change(user: Visitor, instrument: Instrument) -> bool:
+    """The library is read-only, but a superuser looks after what was loaded into it at the command line."""
+    if instrument.study_id is None:
+        return user.is_superuser and instrument.slug not in bundled_slugs()
+    return may(user, Ability.DESIGN, instrument.study_id)
+
+
+def may_browse(user: Visitor) -> bool:
+    return user.is_superuser or bool(study_ids(user, Ability.VIEW))
+
+
+def version_url(version: InstrumentVersion, page: str = "change", *arguments: str) -> str:
+    return reverse(f"admin:instruments_instrumentversion_{page}", args=[version.pk, *arguments])
+
+
+def version_view(*, changes: bool = False, draft: bool = False) -> Callable[[View], View]:
+    """Serves `view(request, version, ...)`: 404 outside its study, and 403 if it `changes` and the user may not."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def find(request: HttpRequest, pk: int | str, **arguments: Any) -> HttpResponse:
+            if not (may_browse(request.user) and str(pk).isdecimal() and len(str(pk)) < 19):
+                raise Http404
+            rows = InstrumentVersion.objects.select_related("instrument__study")
+            version = get_object_or_404(scope(rows, request.user, Ability.VIEW), pk=pk)
+            choose_study(request, version.instrument.study_id)
+            if (changes or draft) and not may_change(request.user, version.instrument):
+                raise PermissionDenied
+            if draft and not version.is_draft:
+                messages.error(
+                    request, f"{version} is no longer a draft, so it cannot be changed. Edit a new draft."
+                )
+                return redirect(version_url(version))
+            return view(request, version, **arguments)
+
+        return find
+
+    return decorate
+
+
+def version_page(
+    request: HttpRequest, version: InstrumentVersion, template: str, title: str, **context: Any
+) -> TemplateResponse:
+    frame = {"version": version, "version_url": version_url(version), "cancel_url": version_url(version)}
+    return render_page(request, f"instruments/builder/{template}.html", title, **frame | context)

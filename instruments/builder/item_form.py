@@ -1,0 +1,262 @@
+"""The form for one item, with its options, rows and condition."""
+
+from itertools import count, takewhile
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from instruments.builder.forms import (
+    SPARE_ROWS,
+    ConditionalForm,
+    Row,
+    cells,
+    number_field,
+    text_field,
+    tick_field,
+)
+from instruments.engine import Definition, Item
+from instruments.engine.editing import Editor
+from instruments.engine.items import SETTINGS, TYPE_NAMES
+
+TYPE_HINTS = {
+    "single": "One answer from a list",
+    "multiple": "Any number of answers from a list",
+    "matrix": "Several statements that share one set of answers, such as a Likert scale",
+    "scale": "A point between two ends, with no preset position",
+    "integer": "A count, such as an age",
+    "decimal": "An amount, such as hours",
+    "date": "A calendar date",
+    "text": "A word or a line",
+    "long_text": "A paragraph or more",
+    "pairwise": "One of two things, side by side",
+    "instructions": "Text to read, with nothing to answer",
+}
+ANSWER_SETS = {
+    "Agreement, 5 points": ["Strongly disagree", "Disagree", "Neither agree nor disagree", "Agree", "Strongly agree"],
+    "Agreement, 7 points": [
+        "Strongly disagree", "Disagree", "Somewhat disagree", "Neither agree nor disagree", "Somewhat agree",
+        "Agree", "Strongly agree",
+    ],
+    "Frequency, 5 points": ["Never", "Rarely", "Sometimes", "Often", "Always"],
+    "Intensity, 5 points": ["Not at all", "Slightly", "Moderately", "Very", "Extremely"],
+    "No or yes": ["No", "Yes"],
+}  # fmt: skip
+PRIVACY_CHOICES = [
+    ("", "As usual for this type"),
+    ("plain", "Plain: can be released as it is"),
+    ("sensitive", "Sensitive: can be released, with a check on groups that share one answer"),
+    ("quasi", "Quasi-identifier: could help to identify someone, so it is coarsened"),
+    ("identifier", "Identifier: never released"),
+    ("text", "Free text: never released"),
+]
+UNCLASSIFIED = ("integer", "decimal", "date")
+_DATE = forms.DateInput({"type": "date"}, "%Y-%m-%d")
+
+
+class ItemForm(ConditionalForm):
+    text = text_field("Question", lines=2, required=True)
+    title = text_field("Heading", "A few words above the question, such as a subscale's name.")
+    help = text_field("Help", "Smaller text below the question.", lines=2)
+    min = number_field("Lowest value")
+    max = number_field("Highest value")
+    step = number_field("Step", "Up to 21 positions are shown as buttons; more become a number box.")
+    low = text_field("Label at the low end")
+    middle = text_field("Label in the middle")
+    high = text_field("Label at the high end")
+    unit = text_field("Unit", "Shown after the box, such as “hours”.")
+    earliest = forms.DateField(label="Earliest date", required=False, widget=_DATE)
+    latest = forms.DateField(label="Latest date", required=False, widget=_DATE)
+    max_length = forms.IntegerField(label="Most characters", required=False)
+    min_choices = forms.IntegerField(label="Fewest that must be chosen", required=False)
+    max_choices = forms.IntegerField(label="Most that can be chosen", required=False)
+    required = tick_field("An answer is required")
+    decline = tick_field("Offer “Prefer not to say”", "It is recorded apart from a skipped question.")
+    shuffle = tick_field("Show the options in random order", "Each response's order is recorded.")
+    key = text_field(
+        "Key", "Its column's name in your data. Scores and conditions follow a change.", required=True
+    )
+    label = text_field("Short name", "For your tables and plots. Participants do not see it.")
+    privacy = forms.ChoiceField(label="Privacy class", choices=PRIVACY_CHOICES, required=False)
+    expect = text_field(
+        "Attention check", "The code or value of the right answer. Others are flagged, not refused."
+    )
+    note = text_field("Note for the team", lines=2)
+
+    OPTION_COLUMNS = ("label", "code", "points", "kind")
+    ROW_COLUMNS = ("text", "key", "label", "expect", "was")
+
+    def __init__(
+        self,
+        data: QueryDict | None,
+        definition: Definition,
+        kind: str,
+        *,
+        page: str,
+        attributes: list[str],
+        item: Item | None = None,
+        like: Item | None = None,
+    ) -> None:
+        """`item` is the one being edited. A new one goes after `like`, and starts with its answer format."""
+        self.kind, self.page, self.item, self.like = kind, page, item, like
+        self.type_name = TYPE_NAMES[kind]
+        start = item.document() if item else self._new_item(definition)
+        if item and item.rows and kind != "matrix":
+            start.pop("rows")
+        super().__init__(data, definition, {"required": True, "step": 1} | start)
+        self.fields = {name: f for name, f in self.fields.items() if name in SETTINGS[kind] | {"match"}}
+        self._suit_type()
+        options = [
+            cells(option) | {"kind": " ".join(k for k in ("other", "exclusive") if option.get(k))}
+            for option in start.get("options", ())
+        ]
+        rows = [cells(row) | {"was": row["key"]} for row in start.get("rows", ())]
+        self.options = self.table("option", self.OPTION_COLUMNS, options)
+        self.options = [row for row in self.options if row["label"] or row["code"] or row["points"]]
+        self.rows = [row for row in self.table("row", self.ROW_COLUMNS, rows) if row["text"] or row["key"]]
+        earlier = [flat for other in self._items_before() for flat in other.flatten()]
+        self.offer_conditions(item.show_if if item else None, earlier, attributes)
+
+    def _new_item(self, definition: Definition) -> dict[str, Any]:
+        start: dict[str, Any] = {"min": 0, "max": 10} if self.kind == "scale" else {}
+        if self.like:
+            own = ("text", "title", "help", "label", "note", "expect", "show_if", "rows")
+            start = {name: value for name, value in self.like.document().items() if name not in own}
+        return start | {"key": next(Editor(definition).free_keys())}
+
+    def _items_before(self) -> list[Item]:
+        if self.item:
+            return list(takewhile(lambda other: other != self.item, self.definition.written_items()))
+        items = []
+        for page in self.definition.pages:
+            for other in page.items:
+                items.append(other)
+                if other == self.like:
+                    return items
+            if page.key == self.page:
+                break
+        return items
+
+    def _suit_type(self) -> None:
+        if self.kind == "instructions":
+            self.fields["text"].label = "Text"
+            self.fields["text"].widget.attrs["rows"] = "6"
+            self.fields["key"].help_text = "A name for these instructions. They have no column in your data."
+            return
+        if self.kind == "matrix":
+            self.fields["text"].label = "Question above the statements"
+            self.fields["shuffle"].label = "Show the statements in random order"
+            self.fields[
+                "key"
+            ].help_text = "The matrix's name. Each statement has its own column in your data."
+        if self.kind == "scale":
+            self.fields["min"].required = self.fields["max"].required = True
+        usual = {"text": "free text", "long_text": "free text"}.get(self.kind, "plain")
+        if self.kind in UNCLASSIFIED:
+            usual = "none, which blocks a public release"
+        self.fields["privacy"].choices = [("", f"Usual for this type: {usual}"), *PRIVACY_CHOICES[1:]]  # type: ignore[attr-defined]
+
+    def _some(self, *names: str) -> list[forms.BoundField]:
+        return [self[name] for name in names if name in self.fields]
+
+    @property
+    def format_fields(self) -> list[forms.BoundField]:
+        ends = self._some("min", "max", "step", "low", "middle", "high", "unit", "earliest", "latest")
+        return ends + self._some("max_length", "min_choices", "max_choices")
+
+    @property
+    def answering_fields(self) -> list[forms.BoundField]:
+        return self._some("required", "decline", "shuffle")
+
+    @property
+    def data_fields(self) -> list[forms.BoundField]:
+        return self._some("key", "label", "privacy", "expect", "note")
+
+    @property
+    def needs_class(self) -> bool:
+        return self.kind in UNCLASSIFIED and not self["privacy"].value()
+
+    @property
+    def has_options(self) -> bool:
+        return "options" in SETTINGS[self.kind]
+
+    @property
+    def option_rows(self) -> list[Row]:
+        spare = 2 - len(self.options) if self.kind == "pairwise" else max(SPARE_ROWS, 4 - len(self.options))
+        return self.options + [dict.fromkeys(self.OPTION_COLUMNS, "")] * spare
+
+    @property
+    def statement_rows(self) -> list[Row]:
+        return self.rows + [dict.fromkeys(self.ROW_COLUMNS, "")] * max(SPARE_ROWS, 4 - len(self.rows))
+
+    @property
+    def answer_sets(self) -> dict[str, list[Row]]:
+        """Options to start from: the usual ones, and those that this instrument already uses."""
+        sets = {
+            name: [{"label": label, "code": str(code)} for code, label in enumerate(labels, len(labels) > 2)]
+            for name, labels in ANSWER_SETS.items()
+        }
+        for item in self.definition.written_items():
+            rows = [cells(option.document()) for option in item.options]
+            if rows and rows not in sets.values() and len(sets) < 30:
+                sets[f"As in {item.key}: {item.options[0].label[:20]} to {item.options[-1].label[:20]}"] = (
+                    rows
+                )
+        return sets
+
+    def clean(self) -> None:
+        document = {name: value for name, value in self.cleaned_data.items() if name != "match"}
+        document |= {"type": self.kind, "show_if": self.condition()}
+        if self.errors:
+            return
+        if self.has_options:
+            document["options"] = self._options()
+        if self.kind == "matrix":
+            document["rows"] = self._rows()
+        self.edited = self.build(Item, document)
+
+    def _options(self) -> list[dict[str, Any]]:
+        # A deleted option's code is not given out again: it would change what that code means in the data.
+        codes = [row["code"] for row in self.options]
+        if any(codes) and self.item:
+            codes += [str(option.code) for option in self.item.options]
+        numbers = [int(code) for code in codes if code.isascii() and code.isdigit() and len(code) < 15]
+        free = count(max(numbers, default=0) + 1)
+        return [
+            {
+                "code": row["code"] or next(free),
+                "label": row["label"],
+                "points": row["points"] or None,
+                "other": "other" in row["kind"],
+                "exclusive": "exclusive" in row["kind"],
+            }
+            for row in self.options
+        ]
+
+    def _rows(self) -> list[dict[str, Any]]:
+        taken = {row["key"] for row in self.rows}
+        free = (
+            k for k in Editor(self.definition).free_keys(f"{self.cleaned_data['key']}_") if k not in taken
+        )
+        return [
+            {
+                "key": row["key"] or next(free),
+                "text": row["text"],
+                "label": row["label"],
+                "expect": row["expect"] or None,
+            }
+            for row in self.rows
+        ]
+
+    def stored(self, definition: Definition) -> object:
+        return [item for item in definition.written_items() if self.item and item.key == self.item.key]
+
+    def apply(self, editor: Editor) -> None:
+        assert self.edited
+        if self.item is None:
+            editor.add_item(self.edited, self.page, self.like.key if self.like else "")
+            return
+        renamed = {
+            row["was"]: new.key for row, new in zip(self.rows, self.edited.rows, strict=False) if row["was"]
+        }
+        editor.replace_item(self.item.key, self.edited, renamed)

@@ -1,0 +1,142 @@
+"""A version's own page: its outline, which is the builder while it is a draft."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST, require_safe
+
+from cohorts.access import Ability, may, scope, study_ids
+from cohorts.errors import Refusal
+from instruments import versions
+from instruments.builder.access import may_change, version_page, version_url, version_view
+from instruments.builder.item_form import TYPE_HINTS
+from instruments.engine import Definition, Fault, Item, Page, find_cautions
+from instruments.engine.editing import Editor
+from instruments.engine.items import TYPE_NAMES
+from instruments.models import InstrumentVersion
+
+
+@dataclass
+class LinkedFault:
+    message: str
+    url: str
+
+
+def linked_faults(version: InstrumentVersion, definition: Definition) -> list[LinkedFault]:
+    """Each fault, with the page on which to mend it."""
+
+    def url(fault: Fault) -> str:
+        match fault.location:
+            case ("pages", int(page), "items", int(item), *_):
+                return version_url(version, "item", definition.pages[page].items[item].key)
+            case ("pages", int(page), *_):
+                return version_url(version, "page", definition.pages[page].key)
+            case ("scores", int(score), *_):
+                return version_url(version, "score", definition.scores[score].key)
+            case ("translations", str(language), *_):
+                return version_url(version, "translation", language)
+        return ""
+
+    faults = versions.publishing_faults(definition, version.instrument.study)
+    return [LinkedFault(fault.message, url(fault)) for fault in faults]
+
+
+def outline_of(definition: Definition) -> list[dict[str, Any]]:
+    """Pages and their items, with conditions in words. The printable form uses it too."""
+
+    def condition(part: Page | Item) -> str:
+        return part.show_if.in_words(definition.option_labels) if part.show_if else ""
+
+    reverse = {key for score in definition.scores for key in score.reverse}
+    return [
+        {
+            "page": page,
+            "condition": condition(page),
+            "entries": [
+                {
+                    "item": item,
+                    "type": TYPE_NAMES[item.type],
+                    "condition": condition(item),
+                    "reversed": reverse & {item.key, *(row.key for row in item.rows)},
+                }
+                for item in page.items
+            ],
+        }
+        for page in definition.pages
+    ]
+
+
+@require_safe
+@version_view()
+def outline(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
+    definition, instrument = version.definition, version.instrument
+    changeable = may_change(request.user, instrument)
+    editing = changeable and version.is_draft
+    if editing:
+        definition = Editor(definition).result()  # which always has a page to add to
+    wording = definition.wording() if definition.translations else {}
+    last = version.last_published()
+    # A wave's link to a version belongs to the app above, and is reached by its relation alone.
+    uses = InstrumentVersion._meta.get_field("wave_uses").related_model._default_manager  # type: ignore[union-attr]
+    uses = scope(uses.filter(version__instrument=instrument), request.user, Ability.VIEW)
+    return version_page(
+        request,
+        version,
+        "outline",
+        definition.title,
+        definition=definition,
+        pages=outline_of(definition),
+        changeable=changeable,
+        editing=editing,
+        may_copy=bool(study_ids(request.user, Ability.DESIGN)),
+        may_read_comments=may(
+            request.user, Ability.DATA, instrument.study_id or request.session.get("study")
+        ),
+        history=instrument.versions.defer("document").order_by("-number"),
+        draft=instrument.draft(),
+        last=last,
+        comparable=last and last.series == version.series,
+        faults=linked_faults(version, definition) if version.is_draft and definition.items else [],
+        cautions=find_cautions(definition) if editing else [],
+        types=[(kind, name, TYPE_HINTS[kind]) for kind, name in TYPE_NAMES.items()],
+        translations=[
+            (language, sum(not texts.get(path) for path in wording))
+            for language, texts in sorted(definition.translations.items())
+        ],
+        uses=[
+            (use, may(request.user, Ability.DESIGN, use.wave.study_id))
+            for use in uses.select_related("wave__study", "version").defer("version__document")
+        ],
+    )
+
+
+@require_POST
+@version_view(draft=True)
+def arrange(request: HttpRequest, draft: InstrumentVersion) -> HttpResponse:
+    """The outline's buttons. Each posts `do`, as "verb:key", and a drag also posts where it ended."""
+    verb, _, key = request.POST.get("do", "").partition(":")
+    page, before = request.POST.get("page", ""), request.POST.get("before", "")
+    actions: dict[str, Callable[[Editor], str | None]] = {
+        "item-up": lambda editor: editor.move_item(key, -1),
+        "item-down": lambda editor: editor.move_item(key, 1),
+        "item-place": lambda editor: editor.place_item(key, page, before),
+        "item-copy": lambda editor: editor.duplicate_item(key),
+        "page-add": lambda editor: editor.add_page(key),
+        "page-up": lambda editor: editor.move_page(key, -1),
+        "page-down": lambda editor: editor.move_page(key, 1),
+        "page-remove": lambda editor: editor.remove_page(key),
+        "score-up": lambda editor: editor.move_score(key, -1),
+        "score-down": lambda editor: editor.move_score(key, 1),
+    }
+    try:
+        if verb not in actions:
+            raise Refusal("That button is not known. Reload the page and try again.")
+        key = versions.edit_draft(draft, actions[verb], by=request.user) or key
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+        return redirect(version_url(draft))
+    return redirect(f"{version_url(draft)}#{verb.partition('-')[0]}-{key}")

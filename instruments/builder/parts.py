@@ -1,0 +1,209 @@
+"""The pages that edit one part of a draft: an item, a page, a score, a translation or its details."""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+
+from cohorts.errors import Refusal
+from instruments.builder.access import version_page, version_url, version_view
+from instruments.builder.forms import DetailsForm, PageSettingsForm, PartForm
+from instruments.builder.item_form import ItemForm
+from instruments.builder.score_form import ScoreForm
+from instruments.builder.translation_forms import LanguageForm, TranslationForm
+from instruments.engine import Definition, Item, Screen
+from instruments.engine.editing import Editor
+from instruments.engine.items import TYPE_NAMES
+from instruments.models import InstrumentVersion
+from instruments.pages import PageForm
+from instruments.versions import edit_draft
+
+TEXTS_PER_PAGE = 150
+SAME_FAMILY = [("single", "multiple"), ("scale", "integer", "decimal"), ("text", "long_text")]
+
+
+def _posted(request: HttpRequest) -> QueryDict | None:
+    return request.POST if request.method == "POST" else None
+
+
+def _attributes(draft: InstrumentVersion) -> list[str]:
+    study = draft.instrument.study
+    return list(study.attributes.values_list("key", flat=True)) if study else []
+
+
+def _fingerprint(form: PartForm, definition: Definition) -> str:
+    return hashlib.sha256(repr(form.stored(definition)).encode()).hexdigest()
+
+
+def _save(request: HttpRequest, draft: InstrumentVersion, form: PartForm) -> bool:
+    """If the part has changed since the form was opened, say so once; saving again then overwrites it."""
+
+    def change(editor: Editor) -> None:
+        if request.POST.get("_seen") not in (None, _fingerprint(form, draft.definition)):
+            raise Refusal(
+                "This was changed in another tab, or by someone else, after you opened it. "
+                "What you entered is still below: save again to put it in place of that change."
+            )
+        form.apply(editor)
+
+    if not form.is_valid():
+        return False
+    try:
+        edit_draft(draft, change, by=request.user)
+    except Refusal as refusal:
+        form.add_error(None, str(refusal))
+        return False
+    return True
+
+
+def _form_page(
+    request: HttpRequest, draft: InstrumentVersion, form: PartForm, template: str, title: str, **context: Any
+) -> HttpResponse:
+    seen = _fingerprint(form, form.definition)
+    return version_page(request, draft, template, title, form=form, seen=seen, **context)
+
+
+def _find_item(definition: Definition, key: str) -> Item | None:
+    return next((item for item in definition.written_items() if item.key == key), None)
+
+
+def _gone(request: HttpRequest, draft: InstrumentVersion, key: str) -> HttpResponse:
+    messages.error(request, f"The draft has no {key}. It may have been renamed or deleted.")
+    return redirect(version_url(draft))
+
+
+@version_view(draft=True)
+def item(request: HttpRequest, draft: InstrumentVersion, key: str = "") -> HttpResponse:
+    definition = Editor(draft.definition).result()
+    current = _find_item(definition, key)
+    if key and not current:
+        return _gone(request, draft, key)
+    like = _find_item(definition, request.GET.get("like", ""))
+    near = current or like
+    kind = request.GET.get("type") or (near.type if near else "")
+    if kind not in TYPE_NAMES:
+        raise Http404
+    pages = [p for p in definition.pages if (near in p.items if near else p.key == request.GET.get("page"))]
+    page = (pages or definition.pages)[-1].key
+    form = ItemForm(
+        _posted(request), definition, kind, page=page, attributes=_attributes(draft), item=current, like=like
+    )
+    if "_preview" in request.POST:
+        shown = (
+            PageForm(definition, Screen(1, "", (form.edited,))) if form.is_valid() and form.edited else None
+        )
+        return render(
+            request, "instruments/builder/item_preview.html", {"form": shown, "errors": form.errors}
+        )
+    if _save(request, draft, form):
+        assert form.edited
+        if "_another" in request.POST:
+            messages.success(request, f"Saved {form.edited.key}. The next item starts with the same answers.")
+            return redirect(f"{version_url(draft, 'add_item')}?like={form.edited.key}")
+        return redirect(f"{version_url(draft)}#item-{form.edited.key}")
+    family = next((kinds for kinds in SAME_FAMILY if kind in kinds and current), ())
+    title = f"{TYPE_NAMES[kind]}: {key}" if current else f"New item: {TYPE_NAMES[kind].lower()}"
+    return _form_page(
+        request, draft, form, "item", title, kinds=[(k, TYPE_NAMES[k]) for k in family if k != kind]
+    )
+
+
+@version_view(draft=True)
+def page(request: HttpRequest, draft: InstrumentVersion, key: str) -> HttpResponse:
+    definition = Editor(draft.definition).result()
+    for number, current in enumerate(definition.pages, 1):
+        if current.key == key:
+            form = PageSettingsForm(_posted(request), definition, current, _attributes(draft))
+            if _save(request, draft, form):
+                return redirect(f"{version_url(draft)}#page-{key}")
+            return _form_page(request, draft, form, "page", f"Page {number}")
+    return _gone(request, draft, key)
+
+
+@version_view(draft=True)
+def score(request: HttpRequest, draft: InstrumentVersion, key: str = "") -> HttpResponse:
+    definition = draft.definition
+    if key and key not in definition.scores_by_key:
+        return _gone(request, draft, key)
+    form = ScoreForm(_posted(request), definition, definition.scores_by_key.get(key))
+    if _save(request, draft, form):
+        return redirect(f"{version_url(draft)}#score-{form.cleaned_data['key']}")
+    return _form_page(request, draft, form, "score", f"Score: {key}" if key else "New score")
+
+
+@version_view(draft=True)
+def details(request: HttpRequest, draft: InstrumentVersion) -> HttpResponse:
+    form = DetailsForm(_posted(request), draft.definition)
+    if _save(request, draft, form):
+        return redirect(version_url(draft))
+    return _form_page(request, draft, form, "form", "Title, introduction and source")
+
+
+@version_view(draft=True)
+def add_translation(request: HttpRequest, draft: InstrumentVersion) -> HttpResponse:
+    form = LanguageForm(_posted(request), draft.definition)
+    if _save(request, draft, form):
+        return redirect(version_url(draft, "translation", form.cleaned_data["language"]))
+    intro = (
+        "Participants get the translation that matches their language. Keys, codes and scores stay the same."
+    )
+    return _form_page(
+        request, draft, form, "form", "Add a translation", intro=intro, submit="Start translating"
+    )
+
+
+@version_view(draft=True)
+def translation(request: HttpRequest, draft: InstrumentVersion, language: str) -> HttpResponse:
+    definition = draft.definition
+    if language not in definition.translations:
+        return _gone(request, draft, f"{language} translation")
+    part = Paginator(list(definition.wording().items()), TEXTS_PER_PAGE).get_page(request.GET.get("part"))
+    form = TranslationForm(_posted(request), definition, language, dict(part.object_list))
+    if _save(request, draft, form):
+        if part.has_next():
+            return redirect(f"{request.path}?part={part.next_page_number()}")
+        return redirect(f"{version_url(draft)}#translations")
+    return _form_page(request, draft, form, "translation", f"Translation: {language}", part=part)
+
+
+@version_view(draft=True)
+def remove(request: HttpRequest, draft: InstrumentVersion, kind: str, key: str) -> HttpResponse:
+    definition = draft.definition
+    change: Callable[[Editor], Any]
+    if kind == "item" and (found := _find_item(definition, key)):
+        change, notes = (
+            (lambda editor: editor.remove_item(key)),
+            [f"“{found.text}”", *_dependants(definition, found)],
+        )
+    elif kind == "score" and key in definition.scores_by_key:
+        change, notes = (lambda editor: editor.remove_score(key)), ["Its items stay."]
+    elif kind == "translation" and key in definition.translations:
+        change, notes = (lambda editor: editor.translations.pop(key, None)), ["All of its texts go with it."]
+    else:
+        return _gone(request, draft, key)
+    if request.method == "POST":
+        edit_draft(draft, change, by=request.user)
+        messages.success(request, f"Deleted the {kind} {key} from the draft.")
+        return redirect(version_url(draft))
+    notes.append("Earlier versions and their responses are not affected.")
+    return version_page(
+        request, draft, "form", f"Delete the {kind} {key}?", notes=notes, submit="Delete", danger=True
+    )
+
+
+def _dependants(definition: Definition, item: Item) -> list[str]:
+    keys = {flat.key for flat in item.flatten()}
+    notes = [
+        f"It will be taken out of the score {s.key}."
+        for s in definition.scores
+        if keys & {*s.items, *s.weights_from}
+    ]
+    named = [(f"page {number}", page.show_if) for number, page in enumerate(definition.pages, 1)]
+    for name, condition in named + [(other.key, other.show_if) for other in definition.written_items()]:
+        if condition and any(test.item in keys for test in condition.tests()):
+            notes.append(f"The condition on {name} tests it, and will have to be changed before you publish.")
+    return notes

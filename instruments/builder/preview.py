@@ -1,0 +1,138 @@
+"""Seeing a version as participants would, on screen or on paper. Nothing here is stored."""
+
+import json
+import secrets
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from django.conf import settings
+from django.core import signing
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import translation
+
+from instruments.builder.access import version_url, version_view
+from instruments.builder.outline import outline_of
+from instruments.engine import Definition, Walk, failed_checks, find_faults, score, to_yaml, walk
+from instruments.models import InstrumentVersion
+from instruments.pages import Block, Input, PageForm
+
+LONGEST_PRINTED_SCALE = 21
+
+
+@dataclass
+class Run:
+    """A preview's progress, which travels in the form. It is signed, so its answers are known to be checked."""
+
+    seed: int = field(default_factory=lambda: secrets.randbelow(2**31))
+    number: int = 0
+    answers: dict[str, Any] = field(default_factory=dict)
+    missing: dict[str, str] = field(default_factory=dict)
+
+
+def _interface_language(definition: Definition) -> str:
+    try:
+        return translation.get_supported_language_variant(definition.language)
+    except LookupError:
+        return settings.LANGUAGE_CODE
+
+
+@version_view()
+def preview(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
+    original = version.definition
+    definition = original.translated(request.GET.get("language"))
+    typed = {key: request.GET.get(f"attribute-{key}", "") for key in sorted(definition.attributes)}
+    attributes = {
+        key: {"yes": True, "no": False}.get(text.lower(), text) if _is_yes_no(version, key) else text
+        for key, text in typed.items()
+    }
+    signer = signing.Signer(salt=f"preview {version.sha256}")
+    try:
+        run, restarted = Run(**signer.unsign_object(request.POST.get("_run", ""))), False
+    except signing.BadSignature:
+        run, restarted = Run(), request.method == "POST"
+
+    def way() -> Walk:
+        return walk(definition, run.answers, run.missing, attributes=attributes, seed=run.seed)
+
+    with translation.override(_interface_language(definition)):
+        form, screen = None, way().screen(run.number)
+        if screen:
+            form = PageForm(definition, screen, data=request.POST, pilot=version.is_pilot)
+            run.answers, run.missing = form.merged(run.answers, run.missing)
+        if form is None or form.is_valid() or {"_back", "_skip"} & request.POST.keys():
+            screen = (
+                (way().before(run.number) or screen) if "_back" in request.POST else way().after(run.number)
+            )
+            form = screen and PageForm(
+                definition, screen, answers=run.answers, missing=run.missing, pilot=version.is_pilot
+            )
+        run.number = screen.number if screen else run.number + 1
+        outcome = way()
+        context = {
+            "version": version,
+            "version_url": version_url(version),
+            "definition": definition,
+            "languages": original.languages,
+            "attributes": typed,
+            "phone": request.GET.get("width") == "phone",
+            "restarted": restarted,
+            "run": signer.sign_object(asdict(run), compress=True),
+            "screen": screen,
+            "form": form,
+            "first": outcome.before(run.number) is None,
+        }
+        return render(
+            request,
+            "instruments/builder/preview.html",
+            context | ({} if screen else _results(original, outcome)),
+        )
+
+
+def _is_yes_no(version: InstrumentVersion, key: str) -> bool:
+    study = version.instrument.study
+    return study is not None and study.attributes.filter(key=key, type="boolean").exists()
+
+
+def _results(definition: Definition, outcome: Walk) -> dict[str, Any]:
+    rows = [
+        (item, json.dumps(outcome.answers[item.key], ensure_ascii=False) if item.key in outcome.answers else "",
+         outcome.missing.get(item.key, "").replace("_", " "))
+        for item in definition.items
+    ]  # fmt: skip
+    if any(fault.location[:1] != ("translations",) for fault in find_faults(definition)):
+        return {"rows": rows, "faulty": True}
+    scores = zip(definition.scores, score(definition, outcome.answers).values(), strict=True)
+    return {"rows": rows, "scores": list(scores), "failed": failed_checks(definition, outcome.answers)}
+
+
+@version_view()
+def printable(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
+    original = version.definition
+    definition = original.translated(request.GET.get("language"))
+    pages = outline_of(definition)
+    for entry in (entry for page in pages for entry in page["entries"]):
+        item = entry["item"]
+        inputs = [Input(flat, []) for flat in item.flatten()]
+        entry["hint_of"] = inputs[0] if inputs else None
+        if item.type == "scale" and Block(item).step_count <= LONGEST_PRINTED_SCALE:
+            entry["steps"] = inputs[0].item.steps
+    context = {
+        "version": version,
+        "version_url": version_url(version),
+        "definition": definition,
+        "languages": original.languages,
+        "pages": pages,
+        "codes": "codes" in request.GET,
+    }
+    with translation.override(_interface_language(definition)):
+        return render(request, "instruments/builder/print.html", context)
+
+
+@version_view()
+def download(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
+    response = HttpResponse(to_yaml(version.definition), content_type="application/yaml; charset=utf-8")
+    response["Content-Disposition"] = (
+        f'attachment; filename="{version.instrument.slug}-v{version.number}.yaml"'
+    )
+    return response

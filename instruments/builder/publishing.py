@@ -1,0 +1,145 @@
+"""The pages that move a version along: a new draft, a pilot, publishing, retiring and discarding."""
+
+import re
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from cohorts.errors import Refusal
+from instruments import versions
+from instruments.builder.access import version_page, version_url, version_view
+from instruments.builder.outline import linked_faults
+from instruments.engine import Change, differences, find_cautions
+from instruments.engine.changes import stale_translations
+from instruments.models import InstrumentVersion
+
+LONGEST_MARKED = 600  # words and spaces; beyond it, finding the changed ones is slow
+
+
+@dataclass
+class MarkedChange:
+    """A change's two sides as (text, whether it differs) runs."""
+
+    change: Change
+    before: list[tuple[str, bool]]
+    after: list[tuple[str, bool]]
+
+
+def marked_changes(old: InstrumentVersion | None, new: InstrumentVersion) -> list[MarkedChange]:
+    marked = []
+    for change in differences(old.definition, new.definition) if old else ():
+        before, after = re.split(r"(\s+)", change.before), re.split(r"(\s+)", change.after)
+        runs = [("replace", 0, len(before), 0, len(after))]
+        if max(len(before), len(after)) <= LONGEST_MARKED:
+            runs = list(SequenceMatcher(None, before, after, autojunk=False).get_opcodes())
+        marked.append(
+            MarkedChange(
+                change,
+                [("".join(before[start:end]), tag != "equal") for tag, start, end, _, _ in runs],
+                [("".join(after[start:end]), tag != "equal") for tag, _, _, start, end in runs],
+            )
+        )
+    return marked
+
+
+class PublishForm(forms.Form):
+    reviewed = forms.CharField(widget=forms.HiddenInput)
+    comparable = forms.NullBooleanField(required=False)
+
+
+@version_view(changes=True)
+def publish(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
+    form, error = PublishForm(request.POST), ""
+    if request.method == "POST" and form.is_valid():
+        try:
+            if "_pilot" in request.POST:
+                versions.start_pilot(version, reviewed=form.cleaned_data["reviewed"], by=request.user)
+            else:
+                versions.publish(version, **form.cleaned_data, by=request.user)
+        except Refusal as refusal:
+            error = refusal.message
+        else:
+            state = "ready for its pilot" if version.is_pilot else "published"
+            messages.success(
+                request, f"Version {version.number} is {state}. Give it to a wave to put it to use."
+            )
+            return redirect(version_url(version))
+    if not (version.is_draft or version.is_pilot):
+        messages.info(request, f"{version} is already {version.status}.")
+        return redirect(version_url(version))
+    definition, earlier = version.definition, version.predecessor()
+    cautions = find_cautions(definition)
+    for language, path in stale_translations(earlier.definition, definition) if earlier else ():
+        cautions.append(f"{path} was reworded, but its {language} translation was not.")
+    changes = marked_changes(earlier, version)
+    return version_page(
+        request,
+        version,
+        "publish",
+        f"Publish version {version.number}",
+        error=error,
+        faults=linked_faults(version, definition),
+        cautions=cautions,
+        earlier=earlier,
+        last=version.last_published(),
+        changes=changes,
+        changes_matter=any(marked.change.matters for marked in changes),
+    )
+
+
+@version_view()
+def changes(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
+    earlier = version.predecessor()
+    title = f"What changed in version {version.number}"
+    return version_page(
+        request, version, "changes", title, earlier=earlier, changes=marked_changes(earlier, version)
+    )
+
+
+@require_POST
+@version_view(changes=True)
+def new_draft(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
+    return redirect(version_url(versions.start_draft(version, by=request.user)))
+
+
+@version_view(changes=True)
+def retire(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
+    if request.method == "POST":
+        versions.retire(version, by=request.user)
+        messages.success(request, f"Version {version.number} is retired.")
+        return redirect(version_url(version))
+    notes = [
+        "It can no longer be given to a wave. Waves that have it keep it until you move them to another version.",
+        "Its responses, wording and norms stay as they are, and you can bring it back.",
+    ]
+    return version_page(
+        request, version, "form", f"Retire version {version.number}?", notes=notes, submit="Retire"
+    )
+
+
+@require_POST
+@version_view(changes=True)
+def reinstate(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
+    versions.reinstate(version, by=request.user)
+    return redirect(version_url(version))
+
+
+@version_view(draft=True)
+def discard(request: HttpRequest, draft: InstrumentVersion) -> HttpResponse:
+    earlier = draft.predecessor()
+    if request.method == "POST":
+        versions.discard_draft(draft, by=request.user)
+        messages.success(request, "The draft was discarded.")
+        return redirect(version_url(earlier) if earlier else "admin:instruments_instrument_changelist")
+    lost = (
+        f"Everything that you changed since version {earlier.number}" if earlier else "The whole instrument"
+    )
+    notes = [f"{lost} will be lost. This cannot be undone."]
+    return version_page(
+        request, draft, "form", "Discard this draft?", notes=notes, submit="Discard", danger=True
+    )
