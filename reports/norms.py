@@ -160,16 +160,17 @@ def _order(version: int, score: str, group: str) -> tuple[int, str, bool, str]:
     return version, score, group != EVERYONE, group
 
 
-def _chosen_responses(study: Study, choices: Choices) -> QuerySet[Response]:
+def responses_in(study: Study, wave: str = "", occurrence: int | None = None) -> QuerySet[Response]:
+    """The responses that count, in every wave or in the one with this key."""
     responses = study.responses.counted()
-    if choices.occurrence and not choices.wave:
+    if occurrence and not wave:
         raise Refusal("An occurrence belongs to a wave. Choose the wave too.")
-    if choices.wave:
+    if wave:
         keys = list(study.waves.values_list("key", flat=True))
-        if choices.wave not in keys:
-            raise Refusal(f"There is no wave “{choices.wave}”. The waves are: {', '.join(keys) or 'none'}.")
-        responses = responses.filter(assignment__wave__key=choices.wave)
-    return responses.filter(assignment__occurrence=choices.occurrence) if choices.occurrence else responses
+        if wave not in keys:
+            raise Refusal(f"There is no wave “{wave}”. The waves are: {', '.join(keys) or 'none'}.")
+        responses = responses.filter(assignment__wave__key=wave)
+    return responses.filter(assignment__occurrence=occurrence) if occurrence else responses
 
 
 def _gather(study: Study, choices: Choices) -> dict[tuple[int, str, str], "Distribution"]:
@@ -180,7 +181,7 @@ def _gather(study: Study, choices: Choices) -> dict[tuple[int, str, str], "Distr
     group_of = _attribute_groups(study, choices.attribute)
     columns = ["participant", "version", "scores", "participant__cohort"]
     rows = (
-        _chosen_responses(study, choices)
+        responses_in(study, choices.wave, choices.occurrence)
         .order_by("participant_id", "submitted_at", "block", "pk")
         .values_list(*columns, *["participant__attributes"] * bool(choices.attribute))
     )

@@ -1,6 +1,7 @@
 """Reading the columns that an analysis names from a researcher's own file."""
 
 from pathlib import Path
+from typing import IO
 
 import pandas as pd
 
@@ -10,7 +11,9 @@ from reports.stats.factors import parse_model
 from reports.stats.formulas import parse_formula
 
 
-def read_file(source: Path | bytes, request: Request, options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
+def read_file(
+    source: Path | bytes | IO[bytes], request: Request, options: ReadOptions
+) -> tuple[pd.DataFrame, list[str]]:
     """The data, and what the reader assumed on the way."""
     roles = column_roles(request)
     table = read_table(source, options, expect=list(roles))

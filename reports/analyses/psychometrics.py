@@ -149,10 +149,8 @@ def _answer_shares(item: FlatItem, given: pd.Series) -> list[Point]:
     ]
 
 
-def scale_reliability(sample: Sample, rule: Score, *, first_only: bool = True) -> Result:
-    rows = sample.keyed(rule)
-    if first_only:
-        rows = rows.drop_duplicates("participant")
+def scale_reliability(sample: Sample, rule: Score) -> Result:
+    rows = sample.keyed(rule).drop_duplicates("participant")
     weighted = rows.assign(**{key: rows[key] * weight for key, weight in rule.weights.items()})
     found = reliability(weighted, rule.items)
     result = reliability_result(found)
@@ -266,7 +264,7 @@ def change(sample: Sample, rule: Score) -> Result:
         {
             "score": rows[rule.key],
             unit: rows["months"] * (1 if unit == "months" else DAYS_IN_A_MONTH),
-            "cohort": rows["cohort"].fillna("(none)"),
+            "cohort": rows["cohort"].astype(object).fillna("(none)"),
             "participant": rows["participant"],
         }
     )

@@ -89,3 +89,13 @@ class Request:
         if not -math.inf < low < high < math.inf:
             raise Refusal(f"“{self.range}” is not a range. Write the lowest and the highest answer, as 1:6.")
         return low, high
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which of a study's responses to analyse, and for a default analysis, which score."""
+
+    wave: str = ""
+    first: bool = False
+    all_versions: bool = False
+    score: str = ""

@@ -176,7 +176,7 @@ def _merged(bins: list[tuple[float, float, int]]) -> list[tuple[float, float, in
 
 def _span(low: float, high: float, whole: bool) -> str:
     if not whole:
-        return f"{low:g} to <{high:g}"
+        return f"{low:g} to {high:g}" if high > low else f"{low:g}"
     return f"{low:g}" if high - low == 1 else f"{low:g} to {high - 1:g}"
 
 

@@ -101,7 +101,8 @@ def histogram(counts: Counter[float], ends: tuple[float, float] | None) -> list[
     """Bins of a round width that cover the scale. The last may hold the scale's top and nothing more."""
     low, high = min([*counts, *(ends or ())]), max([*counts, *(ends or ())])
     least = (high - low) / (MOST_BINS - 1) or 1
-    if all(float(value).is_integer() for value in counts):
+    whole = all(float(value).is_integer() for value in counts)
+    if whole:
         least = max(least, 1)
     power = 10 ** math.floor(math.log10(least))
     width = next(step * power for step in (1, 2, 5, 10) if step * power >= least)
@@ -113,6 +114,6 @@ def histogram(counts: Counter[float], ends: tuple[float, float] | None) -> list[
     for value, count in counts.items():
         filled[place(value)] += count
     return [
-        (round(index * width, 9), round((index + 1) * width, 9), filled[index])
+        (round(index * width, 9), min(round((index + 1) * width, 9), high + whole), filled[index])
         for index in range(place(low), place(high) + 1)
     ]
