@@ -97,11 +97,11 @@ def _summary(shown: NormSet, rule: Score, guarded: bool) -> Section:
     curves = []
     if not guarded:
         rows = shown.table
-        own = [Point(row["value"], row["percentile"], row["low"], row["high"]) for row in rows]
+        own = [Point(float(row["value"]), row["percentile"], row["low"], row["high"]) for row in rows]
         curves = [Series("This study", own, line=True)]
         if rule.norm:
             normal = NormalDist(rule.norm.mean, rule.norm.sd)
-            outside = [Point(row["value"], 100 * normal.cdf(row["value"])) for row in rows]
+            outside = [Point(float(row["value"]), 100 * normal.cdf(row["value"])) for row in rows]
             curves.append(Series("Reference norm", outside, line=True))
         note = "With 95% intervals." + (
             " The reference curve assumes a normal distribution." if rule.norm else ""

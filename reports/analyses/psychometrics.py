@@ -49,6 +49,16 @@ class Sample:
         return self.rows.assign(**{key: sum(ends) - self.rows[key] for key, ends in ranges.items() if ends})
 
 
+def analysed_items(definition: Definition) -> list[FlatItem]:
+    """Ratings, numbers and single choices. An identifier is left out, unless a score counts it."""
+    scored = {key for rule in definition.scores for key in rule.items}
+    return [
+        item
+        for item in definition.items
+        if item.key in scored or (item.privacy != "identifier" and (item.scorable or item.type in ("single", "pairwise")))
+    ]
+
+
 def psychometrics(sample: Sample) -> Result:
     """Every part stands alone: one that the data cannot support gives its reason, and the rest go on."""
     require_enough(len(sample.firsts), FEWEST_PEOPLE, "people", "psychometrics")
@@ -83,7 +93,7 @@ def psychometrics(sample: Sample) -> Result:
 
 def describe_items(sample: Sample) -> Result:
     firsts = sample.firsts
-    items = [item for item in sample.definition.items if item.scorable]
+    items = [item for item in analysed_items(sample.definition) if item.scorable]
     if not items:
         raise Refusal("This instrument has no item that is answered with a number or a rating.")
     document, rows, shares, warnings = {}, [], [], []

@@ -82,7 +82,7 @@ def column_names(study: Study, version: InstrumentVersion) -> list[str]:
     names = [
         *CONTEXT,
         *(attribute.key for attribute in groupable(study)),
-        *(item.key for item in definition.items if _usable(item)),
+        *(item.key for item in parts.analysed_items(definition)),
         *definition.scores_by_key,
     ]
     return list(dict.fromkeys(names))
@@ -99,7 +99,7 @@ def read_sample(study: Study, version: InstrumentVersion, selection: Selection) 
     if not chunks:
         raise Refusal(f"There is no response to {version} to analyse in this selection.")
     definition = version.definition
-    scorable = [item.key for item in definition.items if item.scorable]
+    scorable = [item.key for item in parts.analysed_items(definition) if item.scorable]
     rows = pd.concat(chunks, ignore_index=True).infer_objects()
     rows = rows.astype(dict.fromkeys([*scorable, *definition.scores_by_key], float))
     for name, order in (
@@ -117,7 +117,7 @@ def _rows(
     """Also notes in `reasons`, by row, why items are missing from each person's first response."""
     versions = list(version.comparable_versions()) if selection.all_versions else [version]
     readers = {
-        each.number: {item.key: _reader(item) for item in each.definition.items if _usable(item)}
+        each.number: {item.key: _reader(item) for item in parts.analysed_items(each.definition)}
         for each in versions
         if not each.is_draft
     }
@@ -146,10 +146,6 @@ def _rows(
             row |= {key: reader(answers[key]) if key in answers else None for key, reader in read.items()}
             count += 1
             yield row | scores
-
-
-def _usable(item: FlatItem) -> bool:
-    return item.scorable or item.type in ("single", "pairwise")
 
 
 def _reader(item: FlatItem) -> Callable[[Any], Any]:

@@ -7,7 +7,7 @@ from django.urls import NoReverseMatch, reverse
 
 from cohorts.access import Ability, Visitor, may
 from cohorts.models import Study
-from reports.dashboard.records import Summary
+from reports.dashboard.records import Mail, Summary
 
 
 @dataclass(frozen=True)
@@ -68,12 +68,13 @@ def needs(study: Study, summary: Summary, user: Visitor) -> Iterator[Need]:
     if study.status == Study.Status.PAUSED:
         detail = "It sends no mail and takes no answers."
         yield Need("The study is paused", detail, "Open settings", _settings_url(study, user), "warning")
+    yield from _mail_needs(study, summary.mail, may(user, Ability.CONTACTS, study))
     if summary.overdue:
         yield Need(
             f"{_counted(summary.overdue, 'person is', 'people are')} overdue",
             "Over half of their window has gone by without an answer.",
             "See who",
-            _list_url("surveys_assignment", study),
+            _list_url("surveys_assignment", study, "&progress=overdue"),
             "warning",
         )
     if summary.quality.undecided and may(user, Ability.DATA, study):
@@ -85,13 +86,29 @@ def needs(study: Study, summary: Summary, user: Visitor) -> Iterator[Need]:
         )
 
 
+def _mail_needs(study: Study, mail: Mail, may_open: bool) -> Iterator[Need]:
+    def outbox(state: str) -> str:
+        return _list_url("surveys_message", study, f"&state__exact={state}") if may_open else ""
+
+    if mail.failed:
+        title = f"{_counted(mail.failed, 'mail', 'mails')} could not be sent"
+        yield Need(title, "The outbox gives the cause of each.", "See why", outbox("failed"), "bad")
+    if mail.retrying:
+        title = f"{_counted(mail.retrying, 'mail is', 'mails are')} being tried again"
+        yield Need(title, "The mail server did not take them at first.", "See why", outbox("queued"), "warning")
+    if mail.held and not study.synthetic:
+        title = f"{_counted(mail.held, 'mail is', 'mails are')} held, not sent"
+        detail = "No mail server is set up. Whoever runs Cohortwell can name one in EMAIL_URL."
+        yield Need(title, detail, "Open outbox", outbox("held"), "warning")
+
+
 def _counted(count: int, one: str, many: str) -> str:
     return f"{count:,} {one if count == 1 else many}"
 
 
-def _list_url(model: str, study: Study) -> str:
+def _list_url(model: str, study: Study, query: str = "") -> str:
     try:
-        return f"{reverse(f'admin:{model}_changelist')}?study={study.pk}"
+        return f"{reverse(f'admin:{model}_changelist')}?study={study.pk}{query}"
     except NoReverseMatch:
         return ""
 

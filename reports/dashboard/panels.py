@@ -71,7 +71,6 @@ def progress_charts(summary: Summary, *, guarded: bool) -> dict[str, Chart]:
     completion, retention = [], []
     for name, members in groups.items():
         answered, retained, surviving = [], [], 1.0
-        concealed = False
         for occasion in summary.occasions:
             turnout = sum((occasion.cohorts.get(pk, Turnout()) for pk in members), Turnout())
             if not turnout.asked:
@@ -191,6 +190,6 @@ def _axis(summary: Summary) -> str:
 
 def _position(summary: Summary, occasion: Occasion) -> str | float:
     if len(_waves(summary)) == 1 < len(summary.occasions):
-        return occasion.occurrence
+        return float(occasion.occurrence)
     repeats = any(other.wave == occasion.wave and other.occurrence > 1 for other in summary.occasions)
     return summary.waves[occasion.wave] + (f" {occasion.occurrence}" if repeats else "")

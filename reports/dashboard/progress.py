@@ -3,14 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import groupby
 from operator import itemgetter
 
-from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.db.models import Case, Count, Q, Value, When
 from django.utils import timezone
 
 from cohorts.models import Participant, Study
-from reports.dashboard.records import NO_COHORT, Flow, Occasion, Overdue, Turnout
+from reports.dashboard.records import NO_COHORT, Flow, Mail, Occasion, Overdue, Turnout
 from surveys.models import Assignment
 
 ANSWERED, MISSED, OPEN, AHEAD = range(4)
@@ -123,26 +124,24 @@ def _in_order(turnouts: dict[Place, dict[int, Turnout]], ranks: Counter[Place]) 
     return sorted(usual, key=lambda place: (usual[place], place))
 
 
-def overdue(study: Study) -> QuerySet[Assignment]:
-    """Windows that are past their middle, and still open and unanswered."""
-    now = timezone.now()
-    return (
-        Assignment.objects.filter(
-            wave__study=study,
-            participant__status=Participant.Status.ACTIVE,
-            participant__is_preview=False,
-            completed_at=None,
-            opens_at__lte=now,
-            closes_at__gt=now,
-        )
-        .alias(left=F("closes_at") - Value(now))
-        .filter(left__lt=Value(now) - F("opens_at"))
-    )
-
-
 def count_overdue(study: Study) -> tuple[int, list[Overdue]]:
-    late = overdue(study)
+    late = Assignment.objects.overdue(timezone.now()).filter(
+        wave__study=study, participant__status=Participant.Status.ACTIVE, participant__is_preview=False
+    )
     urgent = late.order_by("closes_at", "pk").values_list(
         "participant", "participant__code", "wave__title", "occurrence", "closes_at"
     )
     return late.values("participant").distinct().count(), [Overdue(*row) for row in urgent[:MOST_URGENT]]
+
+
+def count_mail(study: Study) -> Mail:
+    """A failure is no longer news once its window has closed, or after a fortnight if it has none."""
+    now = timezone.now()
+    current = Q(assignment__closes_at__gt=now) | Q(assignment=None, scheduled_at__gt=now - timedelta(days=14))
+    return Mail(
+        **study.messages.filter(current, state__in=["failed", "queued", "held"]).aggregate(
+            failed=Count("pk", filter=Q(state="failed")),
+            retrying=Count("pk", filter=Q(state="queued", attempts__gt=0)),
+            held=Count("pk", filter=Q(state="held")),
+        )
+    )

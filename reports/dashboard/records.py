@@ -56,6 +56,13 @@ class Overdue:
 
 
 @dataclass
+class Mail:
+    failed: int
+    retrying: int
+    held: int
+
+
+@dataclass
 class Mean:
     wave: int
     occurrence: int
@@ -97,5 +104,6 @@ class Summary:
     occasions: list[Occasion]
     overdue: int
     most_urgent: list[Overdue]
+    mail: Mail
     scores: list[ScoreSummary]
     quality: Quality

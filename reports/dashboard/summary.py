@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from cohorts import jobs
 from cohorts.models import Job, Study
-from reports.dashboard.progress import count_overdue, count_progress
+from reports.dashboard.progress import count_mail, count_overdue, count_progress
 from reports.dashboard.records import NO_COHORT, Summary
 from reports.models.dashboard import StoredSummary
 from surveys.models import Assignment
@@ -67,6 +67,7 @@ def count_study(study: Study, rows: int) -> Summary:
         dict(study.waves.values_list("pk", "title")),
         *count_progress(study),
         *count_overdue(study),
+        count_mail(study),
         scores,
         quality,
     )
