@@ -105,7 +105,7 @@ class AnalysisForm(ReadingForm):
     def analysis(self, study: Study) -> Analysis:
         """Checked as far as it can be without fitting anything."""
         from reports.analyses.files import column_roles, read_file
-        from reports.analyses.studies import column_names
+        from reports.analyses.samples import column_names
         from reports.stats.columns import require_columns
 
         given = self.cleaned_data
@@ -134,7 +134,7 @@ class AnalysisForm(ReadingForm):
 
 @study_page("psychometrics/analyses/", "analyses", Ability.DATA)
 def analyses(request: HttpRequest, study: Study) -> HttpResponseBase:
-    from reports.analyses.studies import column_names
+    from reports.analyses.samples import column_names
 
     earlier = study.analyses.exclude(kind=PSYCHOMETRICS).select_related("version__instrument")
     like = request.GET.get("like", "")

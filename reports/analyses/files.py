@@ -23,10 +23,11 @@ def read_file(
 
 def column_roles(request: Request) -> dict[str, str]:
     """Each column that a request names, and what it must hold."""
-    numbers = [*request.names("items"), *request.names("covariates"), request.x, request.m, request.y]
+    numbers = [*request.names("items"), request.m, request.y]
     if request.model:
         numbers += parse_model(request.model).items
     roles = dict.fromkeys([*numbers, request.forecast], "number")
+    roles |= dict.fromkeys([request.x, *request.names("covariates")], "either")
     roles |= {request.within: "id", request.outcome: "outcome"}
     if request.formula:
         formula = parse_formula(request.formula)

@@ -1,7 +1,7 @@
 """Running one kind of analysis on a table, and setting out its result for scripts and for people."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -11,8 +11,9 @@ from reports.analyses.requests import KINDS, Request
 from reports.plots.charts import Chart, Point, Series
 from reports.stats.brier import brier
 from reports.stats.cfa import CfaFit, fit_cfa
-from reports.stats.coding import INTERCEPT
+from reports.stats.coding import INTERCEPT, is_categorical, levels
 from reports.stats.columns import require_columns, require_distinct
+from reports.stats.formulas import Variable
 from reports.stats.icc import MEANINGS, icc
 from reports.stats.mediation import mediate
 from reports.stats.mixed import MixedFit, fit_mixed
@@ -166,7 +167,9 @@ def mixed_result(fit: MixedFit) -> Result:
 
 def _mediation(request: Request, data: pd.DataFrame) -> Result:
     x, m, y = request.x, request.m, request.y
+    data, codings = _two_levels_as_numbers(data, [x, *request.names("covariates")])
     found = mediate(data, x=x, m=m, y=y, within=request.within, covariates=request.names("covariates"))
+    found = replace(found, warnings=(*codings, *found.warnings))
     paths = [
         (f"a: {x} to {m}", found.a, found.a_ci),
         (f"b: {m} to {y}", found.b, found.b_ci),
@@ -184,6 +187,18 @@ def _mediation(request: Request, data: pd.DataFrame) -> Result:
         warnings=found.warnings,
     )
     return Result(asdict(found), [section])
+
+
+def _two_levels_as_numbers(data: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    """A condition such as low and high becomes 0 and 1, and a sentence says which is which."""
+    require_columns(data.columns, names)
+    codings = []
+    for name in names:
+        if is_categorical(data, Variable(name)) and data[name].nunique() == 2:
+            first, second = levels(data.dropna(subset=[name]), Variable(name))
+            data = data.assign(**{name: data[name].map({first: 0, second: 1}).astype(float)})
+            codings.append(f"In {name}, “{first}” counts as 0 and “{second}” as 1.")
+    return data, codings
 
 
 def _brier(request: Request, data: pd.DataFrame) -> Result:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import pandas as pd
@@ -11,6 +11,7 @@ from cohorts.errors import Refusal
 from instruments.engine import DECLINED, NOT_SHOWN, SKIPPED, Definition, FlatItem, Score, score_range
 from reports.analyses.findings import Figure, Listing, Section, between, number, percent, probability
 from reports.analyses.kinds import Result, cfa_result, mixed_result, reliability_result
+from reports.analyses.samples import DAYS_IN_A_MONTH, Sample
 from reports.plots.charts import Chart, Point, Series
 from reports.stats.cfa import fit_cfa
 from reports.stats.columns import require_enough
@@ -21,42 +22,7 @@ from reports.stats.mixed import NoConvergence, fit_mixed, fit_simplifying
 from reports.stats.reliability import measurement_error, reliability
 
 FEWEST_PEOPLE = 5
-DAYS_IN_A_MONTH = 365.25 / 12
 CROWDED_END = 0.15  # the customary share at which a floor or ceiling starts to hide differences
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Responses to one instrument version, each person's in the order given.
-
-    `rows` has `participant`, `cohort`, `wave`, `occurrence`, `block`, `months` (since the person's first row),
-    and a column for each scorable item and each score. `missing` has, for the same rows, why an item has no
-    answer. `dropouts` have withdrawn, or missed their latest closed survey and answered none since.
-    """
-
-    definition: Definition
-    rows: pd.DataFrame
-    missing: pd.DataFrame
-    dropouts: frozenset[str] = frozenset()
-
-    @property
-    def firsts(self) -> pd.DataFrame:
-        return self.rows.drop_duplicates("participant")
-
-    def keyed(self, rule: Score) -> pd.DataFrame:
-        """The rows, with the items that this score reverses turned round."""
-        ranges = {key: self.definition.items_by_key[key].range for key in rule.reverse}
-        return self.rows.assign(**{key: sum(ends) - self.rows[key] for key, ends in ranges.items() if ends})
-
-
-def analysed_items(definition: Definition) -> list[FlatItem]:
-    """Ratings, numbers and single choices. An identifier is left out, unless a score counts it."""
-    scored = {key for rule in definition.scores for key in rule.items}
-    return [
-        item
-        for item in definition.items
-        if item.key in scored or (item.privacy != "identifier" and (item.scorable or item.type in ("single", "pairwise")))
-    ]
 
 
 def psychometrics(sample: Sample) -> Result:
@@ -93,7 +59,7 @@ def psychometrics(sample: Sample) -> Result:
 
 def describe_items(sample: Sample) -> Result:
     firsts = sample.firsts
-    items = [item for item in analysed_items(sample.definition) if item.scorable]
+    items = [item for item in sample.definition.items if item.scorable and item.key in firsts]
     if not items:
         raise Refusal("This instrument has no item that is answered with a number or a rating.")
     document, rows, shares, warnings = {}, [], [], []
@@ -186,11 +152,11 @@ def scale_reliability(sample: Sample, rule: Score) -> Result:
 
 def first_two(sample: Sample, rule: Score) -> pd.DataFrame:
     """Each person's score on their first two occasions. An experiment's blocks are no retest."""
-    rows = sample.rows[sample.rows["block"] == 0].dropna(subset=[rule.key])
+    rows = sample.survey_scores(rule)
     turn = rows.groupby("participant").cumcount()
     first, second = (rows[turn == place].set_index("participant") for place in (0, 1))
     pairs = pd.DataFrame(
-        {"first": first[rule.key], "second": second[rule.key], "gap": second["months"] - first["months"]}
+        {"first": first["score"], "second": second["score"], "gap": second["months"] - first["months"]}
     ).dropna()
     require_enough(len(pairs), FEWEST_PEOPLE, "people with a score from two surveys", "a test-retest ICC")
     return pairs
@@ -262,7 +228,7 @@ def attrition(sample: Sample, rule: Score) -> Result:
 
 def change(sample: Sample, rule: Score) -> Result:
     """A straight line through each person's scores, and whether its slope differs between cohorts."""
-    rows = sample.rows[sample.rows["block"] == 0].dropna(subset=[rule.key])
+    rows = sample.survey_scores(rule)
     visits = rows.groupby("participant").size()
     require_enough(
         int((visits > 1).sum()), FEWEST_PEOPLE, "people with two or more scores", "a model of change"
@@ -272,7 +238,7 @@ def change(sample: Sample, rule: Score) -> Result:
     unit = "months" if rows["months"].max() >= 2 else "days"
     data = pd.DataFrame(
         {
-            "score": rows[rule.key],
+            "score": rows["score"],
             unit: rows["months"] * (1 if unit == "months" else DAYS_IN_A_MONTH),
             "cohort": rows["cohort"].astype(object).fillna("(none)"),
             "participant": rows["participant"],

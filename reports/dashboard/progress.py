@@ -28,7 +28,7 @@ class Course:
     cohort: int
     status: str
     consented: bool
-    more_to_plan: bool
+    more_to_come: bool
     windows: list[tuple[Place, int]]
 
     @property
@@ -52,14 +52,18 @@ class Course:
             )
         if not self.consented:
             return "undecided"
-        if self.more_to_plan or not self.windows or any(state >= OPEN for _, state in self.windows):
+        if self.more_to_come or not self.windows or any(state >= OPEN for _, state in self.windows):
             return "active"
         return "completed" if self.windows[-1][1] == ANSWERED else "lapsed"
 
 
 def courses(study: Study) -> Iterator[Course]:
-    """Everyone who counts, in one streamed query."""
+    """Everyone who counts, streamed."""
     now = timezone.now()
+    finals = [
+        ((wave.pk, wave.schedule.occurrences), {cohort.pk for cohort in wave.cohorts.all()})
+        for wave in study.waves.prefetch_related("cohorts")
+    ]
     state = Case(
         When(assignments__completed_at__isnull=False, then=Value(ANSWERED)),
         When(assignments__closes_at__lte=now, then=Value(MISSED)),
@@ -81,7 +85,10 @@ def courses(study: Study) -> Iterator[Course]:
         windows = [((wave, occurrence), state) for *_, wave, occurrence, state in own if wave]
         if status != Participant.Status.ACTIVE:  # nothing is expected of them any more
             windows = [window for window in windows if window[1] < OPEN]
-        yield Course(code, cohort or NO_COHORT, status, consent is not None, bool(planned), windows)
+        had = {place for place, _ in windows}
+        unreached = any(last not in had for last, only in finals if not only or cohort in only)
+        more = unreached and (bool(planned) if study.is_active else study.status != Study.Status.CLOSED)
+        yield Course(code, cohort or NO_COHORT, status, consent is not None, more, windows)
 
 
 def count_progress(study: Study) -> tuple[Flow, list[Occasion]]:

@@ -220,3 +220,12 @@ def test_erasure_removes_an_analysis_that_has_a_term_for_the_person(db):
         submitted(study, "lmm", version=make.version().pk, formula=formula)
     erase(study.participants.first())
     assert [each.settings["formula"] for each in study.analyses.all()] == ["total ~ months + (1|participant)"]
+
+
+def test_a_condition_given_in_words_is_coded_for_mediation_and_the_coding_is_told(tmp_path):
+    table = pd.read_csv(DATA / "sim_experiment.csv")
+    table.assign(A=table.A.map({-0.5: "even", 0.5: "mixed"})).to_csv(tmp_path / "words.csv", index=False)
+    paths = "--x A --m trust --y quality --within participant --covariates B,C,D"
+    found = analyze("mediation", "--file", tmp_path / "words.csv", *paths.split())
+    assert found["a"] == approx(10.747, abs=0.001)
+    assert found["warnings"] == ["In A, “even” counts as 0 and “mixed” as 1."]

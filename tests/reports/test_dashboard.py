@@ -183,3 +183,30 @@ def test_plots_download_as_svg_and_png_with_names_as_text_and_say_when_synthetic
     assert (
         stranger.get(reverse("admin:dashboard", args=[study.slug]), {"plot": "retention"}).status_code == 404
     )
+
+
+def test_a_pause_makes_nobody_look_finished(study):
+    wave = make.wave(study, every="1 month", times=2)
+    group = people(study, 3)
+    answer(group, wave, [10] * 3)
+    answer(group[:1], wave, [10], 2)
+    study.status = "paused"
+    study.save()
+    page = visit(study)
+    assert (page.context["summary"].flow.active, page.context["summary"].flow.completed) == (2, 1)
+    assert "The study is paused" in page.text
+
+
+def test_failing_mail_comes_first_and_leads_to_the_outbox_until_its_window_closes(study, wave):
+    group = people(study, 2)
+    [current], [past] = ask(group[:1], wave, days_ago=5), ask(group[1:], wave)
+    for window, state, attempts in ((current, "failed", 1), (past, "failed", 1), (current, "queued", 2)):
+        study.messages.create(
+            assignment=window, participant=window.participant, state=state, attempts=attempts
+        )
+    needs = visit(study).context["needs"]
+    assert [need.title for need in needs] == [
+        "1 mail could not be sent", "1 mail is being tried again", "1 person is overdue"
+    ]  # fmt: skip
+    client = make.signed_in(make.member(study))
+    assert [client.get(need.url).status_code for need in needs] == [200] * 3

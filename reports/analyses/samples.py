@@ -1,0 +1,131 @@
+"""A study's responses as a data frame, with the columns of its export."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from cohorts.errors import Refusal
+from cohorts.models import Study
+from instruments.engine import Definition, FlatItem, Score
+from instruments.models import InstrumentVersion
+from reports.analyses.requests import Selection
+from reports.columns import Column, Missing, batches
+from reports.norms import groupable, responses_in
+from reports.stats.columns import require_columns
+from reports.tables import InstrumentData, study_data
+
+DAYS_IN_A_MONTH = 365.25 / 12
+_UNUSED = ("submitted_at", "consent_version", "excluded")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Responses to one instrument version, each person's in the order given.
+
+    In `rows`, an item holds what its answer counts in a score, before any reversing. For the same rows,
+    `missing` says why an item has no answer, and `months` is the time since the person's first row.
+    `dropouts` have withdrawn, or missed their latest survey and answered none since.
+    """
+
+    definition: Definition
+    rows: pd.DataFrame
+    missing: pd.DataFrame
+    months: pd.Series
+    dropouts: frozenset[str] = frozenset()
+
+    @property
+    def firsts(self) -> pd.DataFrame:
+        return self.rows.drop_duplicates("participant")
+
+    def keyed(self, rule: Score) -> pd.DataFrame:
+        """The rows, with the items that this score reverses turned round."""
+        require_columns(self.rows.columns, rule.items)
+        ranges = {key: self.definition.items_by_key[key].range for key in rule.reverse}
+        return self.rows.assign(**{key: sum(ends) - self.rows[key] for key, ends in ranges.items() if ends})
+
+    def survey_scores(self, rule: Score) -> pd.DataFrame:
+        """`participant`, `cohort`, `months` and `score`, outside an experiment's blocks."""
+        rows = self.rows[["participant", "cohort"]].assign(months=self.months, score=self.rows[rule.key])
+        in_surveys = self.rows["block"] == 0 if "block" in self.rows else slice(None)
+        return rows.loc[in_surveys].dropna(subset=["score"])
+
+
+def column_names(study: Study, version: InstrumentVersion) -> list[str]:
+    own = [column.name for column in _columns(_data(study, version), version)]
+    return list(dict.fromkeys([*own, "months", *(attribute.key for attribute in groupable(study))]))
+
+
+def read_sample(study: Study, version: InstrumentVersion, selection: Selection) -> Sample:
+    data = _data(study, version)
+    versions = version.comparable_versions() if selection.all_versions else [version]
+    responses = responses_in(study, selection.wave).filter(version__in=versions)
+    names, columns = [column.name for column in data.columns], _columns(data, version)
+    wanted = [*(column.name for column in columns), "submitted_at"]
+    ordered = data.rows(responses.order_by("participant_id", "submitted_at", "block", "pk"))
+    chunks = [pd.DataFrame(batch, columns=names, dtype=object)[wanted] for batch in batches(ordered, 5000)]
+    if not chunks:
+        raise Refusal(f"There is no response to {version} to analyse in this selection.")
+    rows = pd.concat(chunks, ignore_index=True)
+    if selection.first:
+        rows = rows.drop_duplicates("participant")
+    moments = pd.to_datetime(rows.pop("submitted_at"))
+    months = (moments - moments.groupby(rows["participant"]).transform("min")) / pd.Timedelta(
+        days=DAYS_IN_A_MONTH
+    )
+
+    missing = {}
+    for column in columns:
+        cells = rows[column.name]
+        if column.role == "item":
+            missing[column.name] = cells.map(lambda c: c.value if isinstance(c, Missing) else None).astype(
+                "category"
+            )
+            items = {number: each.items_by_key.get(column.key) for number, each in data.versions.items()}
+            shown_in = map(items.get, rows["instrument_version"])
+            rows[column.name] = pd.Series(list(map(_counts_as, shown_in, cells)), index=rows.index)
+        elif column.numeric:
+            rows[column.name] = cells.astype(float)
+        elif column.closed:  # in the study's own order, so that the first is a model's reference
+            rows[column.name] = pd.Categorical(cells, [code for code, _ in column.values])
+
+    known = dict(study.participants.counted().values_list("code", "attributes"))
+    extras = {"months": months}
+    for attribute in groupable(study):
+        values = {
+            code: own[attribute.key]
+            for code, own in known.items()
+            if own.get(attribute.key) not in (None, "")
+        }
+        extras[attribute.key] = rows["participant"].map(values).infer_objects()
+    rows = rows.assign(**{name: values for name, values in extras.items() if name not in rows})
+    return Sample(version.definition, rows, pd.DataFrame(missing), months)
+
+
+def _data(study: Study, version: InstrumentVersion) -> InstrumentData:
+    return next(data for data in study_data(study) if data.instrument.pk == version.instrument_id)
+
+
+def _columns(data: InstrumentData, version: InstrumentVersion) -> list[Column]:
+    """The export's, less free text, dates, and what this version does not have."""
+
+    def usable(column: Column) -> bool:
+        if column.role == "item":
+            item = version.definition.items_by_key.get(column.key)
+            return item is not None and (item.scorable or item.type in ("single", "pairwise"))
+        if column.role == "score":
+            return column.key in version.definition.scores_by_key
+        return column.key not in _UNUSED
+
+    return list(filter(usable, data.columns))
+
+
+def _counts_as(item: FlatItem | None, answer: Any) -> float | str | None:
+    if item is None or isinstance(answer, Missing) or answer is None:
+        return None
+    if not item.scorable:
+        return str(answer)
+    if not item.options:
+        return float(answer)
+    codes = answer if isinstance(answer, list) else [answer]
+    return float(sum(option.value or 0 for option in item.options if option.code in codes))
