@@ -11,7 +11,6 @@ from django.utils.crypto import salted_hmac
 from cohorts import audit, hooks
 from cohorts.consent import Kind, Status, add_event, lock, settle
 from cohorts.models import Contact, Participant, Signature, Study
-from cohorts.models.joining import EmailRequest
 from cohorts.models.participants import ErasureMark
 from cohorts.wiping import wipe_deleted_rows
 
@@ -27,7 +26,6 @@ def erase(participant: Participant, *, by: audit.Actor = None) -> None:
         digests = _digests(participant.study_id, contact.email, contact.external_id)
         marks = [ErasureMark(digest=digest, study=participant.study) for digest in digests]
         ErasureMark.objects.bulk_create(marks, ignore_conflicts=True)
-        EmailRequest.objects.filter(study=participant.study, email=contact.email).delete()
     Signature.objects.filter(event__participant=participant).delete()
     LogEntry.objects.filter(
         content_type__app_label="cohorts",

@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 from cohorts.errors import Refusal
 
+ID_PATTERN = "[0-9a-f]{24}"
 ORIGIN = "https://app.prolific.com"
 # Prolific fills these in for each person when they are part of a study's address.
 ARRIVAL_QUERY = "PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
@@ -13,7 +14,7 @@ ARRIVAL_QUERY = "PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION
 def read_prolific_id(text: str) -> str | None:
     """The ID in its one spelling, or None when the text is not 24 hexadecimal digits."""
     text = text.strip().lower()
-    return text if re.fullmatch(r"[0-9a-f]{24}", text) else None
+    return text if re.fullmatch(ID_PATTERN, text) else None
 
 
 def check_completion_code(code: str) -> str:

@@ -26,7 +26,7 @@ def stop_mail(participant: Participant, *, by: audit.Actor = None) -> None:
 def resume_mail(participant: Participant, *, by: audit.Actor = None) -> None:
     lock_unless_erased(participant)
     if participant.mail_stopped_at is not None:
-        settle(participant, mail_stopped_at=None)
+        settle(participant, mail_stopped_at=None, plan_due_at=timezone.now())
         audit.record("participant.mail_resumed", participant.study_id, by=by, participant=participant)
 
 

@@ -1,0 +1,155 @@
+"""The forms with which the team adds a person, changes their details and acts for them."""
+
+from collections.abc import Callable
+from datetime import date
+from typing import Any
+
+from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.utils import timezone
+
+from cohorts.locales import validate_language, zone_choices
+from cohorts.models import Attribute, ConsentVersion, Participant, Study
+from surveys.portal.consent import OptionsForm
+
+
+def date_field(**kwargs: Any) -> forms.DateField:
+    limits = [MinValueValidator(date(1900, 1, 1)), MaxValueValidator(date(2200, 1, 1))]
+    return forms.DateField(widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"), validators=limits, **kwargs)
+
+
+ATTRIBUTE_FIELDS: dict[str, Callable[..., forms.Field]] = {
+    Attribute.Type.TEXT: forms.CharField,
+    Attribute.Type.INTEGER: lambda **kwargs: forms.IntegerField(
+        min_value=-(2**53), max_value=2**53, **kwargs
+    ),
+    Attribute.Type.DECIMAL: forms.FloatField,
+    Attribute.Type.DATE: date_field,
+    Attribute.Type.BOOLEAN: forms.NullBooleanField,
+}
+
+
+class PersonForm(forms.Form):
+    name = forms.CharField(max_length=200, required=False)
+    email = forms.EmailField(
+        max_length=254, required=False, help_text="Without one, hand them a personal link."
+    )
+    external_id = forms.CharField(
+        label="External ID", max_length=200, required=False, help_text="Their number in your other records."
+    )
+    cohort = forms.ModelChoiceField(None, required=False, empty_label="None")
+    start_date = date_field(
+        required=False, help_text="Waves count from this day. It is today if you leave it empty."
+    )
+    timezone = forms.ChoiceField(
+        label="Time zone", choices=lambda: [("", "The study’s"), *zone_choices()], required=False
+    )
+    language = forms.CharField(
+        max_length=20,
+        required=False,
+        validators=[validate_language],
+        help_text="A code such as de. Leave it empty for the study’s.",
+    )
+    is_preview = forms.BooleanField(
+        label="A preview: a team member who tries the study, and whose answers count nowhere", required=False
+    )
+
+    def __init__(self, study: Study, data: Any, person: Participant | None = None) -> None:
+        super().__init__(data)
+        self.person, self.study_attributes = person, list(study.attributes.all())
+        cohort: Any = self.fields["cohort"]
+        cohort.queryset = study.cohorts.all()
+        if not cohort.queryset.exists():
+            del self.fields["cohort"]
+        if person is None:
+            cohort.empty_label = "By the study’s rule"
+            cohort.help_text = (
+                "The rule is randomisation if that is on, or else the only cohort, or else none."
+            )
+        else:
+            del self.fields["is_preview"]
+            self.fields["start_date"].required, self.fields["start_date"].help_text = (
+                True,
+                "Waves count from this day.",
+            )
+            if person.email:
+                self.fields["email"].help_text = "Changing it ends the links that they have now."
+            self.initial = {
+                **{name: getattr(person.contact, name) for name in ("name", "email", "external_id")},
+                **{name: getattr(person, name) for name in ("cohort", "start_date", "timezone", "language")},
+                **{f"attribute_{key}": value for key, value in person.attributes.items()},
+            }
+        for attribute in self.study_attributes:
+            field = ATTRIBUTE_FIELDS[attribute.type](label=str(attribute), required=False)
+            self.fields[f"attribute_{attribute.key}"] = field
+
+    def details(self) -> dict[str, Any]:
+        """The checked values, under the names of `Person`'s fields."""
+        details = dict(self.cleaned_data)
+        attributes = dict(self.person.attributes) if self.person else {}
+        for attribute in self.study_attributes:
+            attributes.pop(attribute.key, None)
+            if (value := details.pop(f"attribute_{attribute.key}")) not in (None, ""):
+                attributes[attribute.key] = value.isoformat() if isinstance(value, date) else value
+        return {**details, "attributes": attributes}
+
+
+class PaperConsentForm(OptionsForm):
+    signed_on = date_field()
+
+    def __init__(self, person: Participant, version: ConsentVersion, data: Any) -> None:
+        super().__init__(
+            version.content, data, initial={"signed_on": timezone.localdate(timezone=person.zone)}
+        )
+
+
+class LinkForm(forms.Form):
+    scope = forms.ChoiceField(
+        label="What the link allows",
+        widget=forms.RadioSelect,
+        initial="survey",
+        choices=[
+            (
+                "survey",
+                "Answering only. Someone without email gets their private link when they consent online.",
+            ),
+            (
+                "full",
+                "Also seeing past answers, withdrawing and erasing. For someone who consented on paper or has "
+                "lost their private link.",
+            ),
+        ],
+    )
+
+
+class CardsForm(LinkForm):
+    who = forms.ChoiceField(
+        widget=forms.RadioSelect,
+        initial="without",
+        choices=[
+            ("without", "Enrolled people who have neither an email nor a link"),
+            ("new", "New people, known only by their code"),
+        ],
+    )
+    count = forms.IntegerField(label="How many at most", min_value=1, max_value=200, initial=20)
+    field_order = ["who", "count", "scope"]
+
+
+class ExtendForm(forms.Form):
+    until = date_field(
+        label="Keep it open through", help_text="Until the end of that day, in the person’s zone."
+    )
+
+
+class EraseForm(forms.Form):
+    code = forms.CharField()
+
+    def __init__(self, person: Participant, data: Any) -> None:
+        super().__init__(data)
+        self.person = person
+        self.fields["code"].label = f"Type {person.code} to confirm"
+
+    def clean_code(self) -> str:
+        if self.cleaned_data["code"].upper() != self.person.code:
+            raise forms.ValidationError("That is not this person’s code.")
+        return self.person.code

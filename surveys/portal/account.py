@@ -1,0 +1,177 @@
+"""A participant's own choices: their settings, their copies, and the three ways out."""
+
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.conf.locale import LANG_INFO
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from django.views.decorators.http import require_POST
+
+from cohorts import rights
+from cohorts.consent import Kind, Status, newest_consent
+from cohorts.email_requests import open_request
+from cohorts.enrolment import update_participant
+from cohorts.erasure import erase
+from cohorts.locales import zone_choices
+from cohorts.models import Participant, Study
+from cohorts.personal_data import personal_data
+from cohorts.rate_limits import allow
+from instruments.models import InstrumentVersion
+from surveys.notices import ask_to_confirm
+from surveys.portal.consent import OptionsForm, download
+from surveys.portal.sessions import PortalRequest, as_seen_by, portal_language, private_page, sign_out
+
+EMAIL_CHANGES_PER_HOUR = 5
+
+
+def language_choices(study: Study, *also: str) -> list[tuple[str, str]]:
+    """The languages in which the study's consent or questions are written, each named in itself."""
+    codes = {study.language, *filter(None, also)}
+    if consent := newest_consent(study):
+        codes.update(consent.content.translations)
+    for version in InstrumentVersion.objects.filter(wave_uses__wave__study=study).distinct():
+        codes.update(version.definition.languages)
+    return [(code, str(LANG_INFO.get(code, {}).get("name_local", code))) for code in sorted(codes)]
+
+
+class SettingsForm(forms.Form):
+    timezone = forms.ChoiceField(
+        label=gettext_lazy("Time zone"),
+        choices=zone_choices,
+        help_text=gettext_lazy("Surveys open, and mail arrives, by the clock in this zone."),
+    )
+    language = forms.ChoiceField(label=gettext_lazy("Language"))
+
+    def __init__(self, person: Participant, data: Any) -> None:
+        super().__init__(data, initial={"timezone": str(person.zone), "language": person.chosen_language})
+        portal = [
+            code for code, _name in settings.LANGUAGES if portal_language(code) == code and "-" not in code
+        ]
+        self.fields["language"].choices = language_choices(person.study, person.language, *portal)  # type: ignore[attr-defined]
+
+
+class EmailForm(forms.Form):
+    email = forms.EmailField(
+        label=gettext_lazy("New email address"),
+        max_length=254,
+        help_text=gettext_lazy("We send a link there. Nothing changes until you follow it."),
+        widget=forms.EmailInput({"autocomplete": "email"}),
+    )
+
+
+def _posted(request: HttpRequest, form_name: str) -> Any:
+    return request.POST if request.POST.get("form") == form_name else None
+
+
+@private_page
+def account(request: PortalRequest) -> HttpResponse:
+    person = request.participant
+    settings_form = SettingsForm(person, _posted(request, "settings"))
+    if settings_form.is_valid():
+        update_participant(
+            person, **{name: settings_form.cleaned_data[name] for name in settings_form.changed_data}
+        )
+        with as_seen_by(person):
+            messages.success(request, _("Your settings are saved."))
+        return redirect("portal:account")
+    options_form = None
+    if person.consent and person.status == Status.ACTIVE and person.consent_options:
+        ticks = {f"option_{key}": ticked for key, ticked in person.consent_options.items()}
+        content = person.consent.content.in_language(person.chosen_language)
+        options_form = OptionsForm(content, _posted(request, "options"), initial=ticks)
+        if options_form.is_valid():
+            rights.change_options(person, options_form.options)
+            messages.success(request, _("Your choices are saved."))
+            return redirect("portal:account")
+    context = {
+        "person": person,
+        "form": settings_form,
+        "options_form": options_form,
+        "copies": person.consent_events.filter(kind=Kind.GIVEN).select_related("version").reverse(),
+        "may_have_email": person.source != Participant.Source.PROLIFIC,
+    }
+    return render(request, "portal/account/account.html", context)
+
+
+@private_page
+def change_email(request: PortalRequest) -> HttpResponse:
+    person = request.participant
+    if person.source == Participant.Source.PROLIFIC:
+        return redirect("portal:account")
+    form = EmailForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        if allow("email change", person.code, limit=EMAIL_CHANGES_PER_HOUR):
+            # Whether someone else has the address is told only to its owner, once they follow the link.
+            with transaction.atomic():
+                if waiting := open_request(person.study, form.cleaned_data["email"], participant=person):
+                    ask_to_confirm(waiting)
+            messages.success(request, _("Please follow the link that we are sending to your new address."))
+            return redirect("portal:account")
+        form.add_error(None, _("There have been too many attempts. Please try again in an hour."))
+    return render(request, "portal/account/email.html", {"form": form})
+
+
+@private_page
+@require_POST
+def set_mail(request: PortalRequest) -> HttpResponse:
+    if request.POST.get("mail") == "resume":
+        rights.resume_mail(request.participant)
+        messages.success(request, _("You will get mail from this study again."))
+    else:
+        rights.stop_mail(request.participant)
+        messages.success(request, _("Mail is stopped. You are still in the study."))
+    return redirect("portal:account")
+
+
+@private_page
+def my_data(request: PortalRequest) -> HttpResponse:
+    return download(
+        personal_data(request.participant), "application/json", f"{request.study.slug}-my-data.json"
+    )
+
+
+def _erased(request: PortalRequest) -> HttpResponse:
+    sign_out(request)
+    del request.participant
+    return render(request, "portal/account/erased.html")
+
+
+@private_page
+def withdraw(request: PortalRequest) -> HttpResponse:
+    person = request.participant
+    if person.status == Status.WITHDRAWN:
+        return redirect("portal:account")
+    erases = rights.withdrawal_erases(person)
+    # Nobody's data is erased from a page that said it would be kept.
+    if request.method != "POST" or (erases and "erases" not in request.POST):
+        return render(request, "portal/account/withdraw.html", {"erases": erases})
+    rights.withdraw(person)
+    if person.status == Status.ERASED:
+        return _erased(request)
+    messages.success(request, _("You have withdrawn. Thank you for taking part."))
+    return redirect("portal:account")
+
+
+@private_page
+def erase_me(request: PortalRequest) -> HttpResponse:
+    if request.method != "POST":
+        return render(request, "portal/account/erase.html")
+    erase(request.participant)
+    return _erased(request)
+
+
+urlpatterns = [
+    path("me/", account, name="account"),
+    path("me/email/", change_email, name="change_email"),
+    path("me/mail/", set_mail, name="set_mail"),
+    path("me/data/", my_data, name="my_data"),
+    path("me/withdraw/", withdraw, name="withdraw"),
+    path("me/erase/", erase_me, name="erase"),
+]

@@ -1,0 +1,186 @@
+"""The pages through which people enrol themselves. None of them shows whether someone is enrolled."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db import transaction
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.utils import translation
+from django.utils.crypto import constant_time_compare
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+
+from cohorts.eligibility import Question
+from cohorts.email_requests import confirm, find_request, open_request
+from cohorts.errors import Refusal
+from cohorts.joining import arrive_from_prolific, as_attributes, why_closed
+from cohorts.locales import find_zone, zone_choices
+from cohorts.models import Attribute, Study
+from cohorts.models.joining import Joining
+from cohorts.prolific import read_prolific_id
+from cohorts.rate_limits import allow, network_of
+from surveys.links import Scope
+from surveys.notices import ask_to_confirm, tell_old_address
+from surveys.portal.account import language_choices
+from surveys.portal.sessions import portal_language, sign_in
+
+
+class JoinForm(forms.Form):
+    def __init__(self, joining: Joining, data: Any) -> None:
+        super().__init__(data)
+        self.study, self.questions = joining.study, joining.questions
+        whole = set(self.study.attributes.filter(type=Attribute.Type.INTEGER).values_list("key", flat=True))
+        for question in self.questions:
+            self.fields[f"ask_{question.key}"] = _question_field(question, whole=question.key in whole)
+        if joining.asks_name:
+            self.fields["name"] = forms.CharField(
+                label=_("Your name"), max_length=200, widget=forms.TextInput({"autocomplete": "name"})
+            )
+        self.fields["email"] = forms.EmailField(
+            label=_("Your email address"),
+            max_length=254,
+            help_text=_(
+                "We send you a link to confirm it. After that you read the consent form, and decide."
+            ),
+            widget=forms.EmailInput({"autocomplete": "email"}),
+        )
+        self.fields["timezone"] = forms.ChoiceField(
+            label=_("Time zone"),
+            choices=zone_choices,
+            initial=self.study.timezone,
+            widget=forms.Select({"data-detect-zone": not self.is_bound}),
+        )
+        if len(languages := language_choices(self.study)) > 1:
+            self.fields["language"] = forms.ChoiceField(
+                label=_("Language"), choices=languages, initial=self.study.language
+            )
+
+    @property
+    def answers(self) -> dict[str, Any]:
+        return {question.key: self.cleaned_data[f"ask_{question.key}"] for question in self.questions}
+
+    @property
+    def eligible(self) -> bool:
+        return all(question.passes(self.cleaned_data[f"ask_{question.key}"]) for question in self.questions)
+
+    @property
+    def details(self) -> dict[str, Any]:
+        typed = {name: self.cleaned_data.get(name, "") for name in ("name", "timezone", "language")}
+        return {**typed, "attributes": as_attributes(self.study, self.answers)}
+
+
+def _question_field(question: Question, *, whole: bool) -> forms.Field:
+    """The field does not show the rule, which would tell people what to answer."""
+    if question.type == "number":
+        number = forms.IntegerField if whole else forms.FloatField
+        return number(label=question.text, min_value=-(10**12), max_value=10**12)
+    labels = {"yes": _("Yes"), "no": _("No")} if question.type == "yes_no" else {}
+    choices = [(answer, labels.get(answer, answer)) for answer in question.choices]
+    if len(choices) > 10:
+        return forms.ChoiceField(label=question.text, choices=[("", ""), *choices])
+    return forms.ChoiceField(label=question.text, choices=choices, widget=forms.RadioSelect)
+
+
+def _tell(
+    request: HttpRequest, study: Study | None, heading: str, text: str, status: int = 200
+) -> HttpResponse:
+    context = {"study": study, "heading": heading, "text": text}
+    return render(request, "portal/joining/outcome.html", context, status=status)
+
+
+def _too_many(request: HttpRequest, study: Study) -> HttpResponse:
+    text = _("There have been too many attempts. Please try again in an hour.")
+    response = _tell(request, study, _("Please come back later"), text, 429)
+    response["Retry-After"] = "3600"
+    return response
+
+
+def _allowed(request: HttpRequest, joining: Joining) -> bool:
+    return allow("joining", f"{joining.pk} {network_of(request)}", limit=joining.hourly_limit)
+
+
+@never_cache
+def join_page(request: HttpRequest, slug: str) -> HttpResponse:
+    joining = Joining.objects.select_related("study").filter(study__slug=slug, is_open=True).first()
+    if joining is None or joining.study.status == Study.Status.DRAFT:
+        text = _("Check the address. If it is right, the study is not taking new participants.")
+        return _tell(request, None, _("You cannot join here"), text, 404)
+    study = joining.study
+    with translation.override(portal_language(study.language)):
+        if reason := why_closed(joining):
+            return _tell(request, study, _("You cannot join now"), reason)
+        form = JoinForm(joining, request.POST if request.method == "POST" else None)
+        if not form.is_valid():
+            return render(request, "portal/joining/join.html", {"study": study, "form": form})
+        if not _allowed(request, joining):
+            return _too_many(request, study)
+        if not form.eligible:
+            text = _("From your answers, this study is not for you. We have not kept them, or your address.")
+            return _tell(request, study, _("Thank you for your interest"), text)
+        # Nobody looks here whether the address is enrolled, so neither the page nor its timing can tell.
+        with transaction.atomic():
+            if waiting := open_request(study, form.cleaned_data["email"], details=form.details):
+                ask_to_confirm(waiting)
+        text = _("We are sending a link to the address that you gave. Follow it within two days to go on.")
+        return _tell(request, study, _("Check your mail"), text)
+
+
+@never_cache
+def confirm_page(request: HttpRequest, token: str) -> HttpResponse:
+    """Only the button does anything, since mail scanners follow links."""
+    if (waiting := find_request(token)) is None:
+        text = _("A confirmation link works for two days. Please go back to where you typed your address.")
+        return _tell(request, None, _("This link no longer works"), text, 404)
+    person, study = waiting.participant, waiting.study
+    old = person.email if person else ""
+    changes = person is not None and old != waiting.email
+    language = person.chosen_language if person else waiting.details.get("language") or study.language
+    with translation.override(portal_language(language)):
+        if request.method != "POST":
+            return render(request, "portal/joining/confirm.html", {"study": study, "email": waiting.email})
+        try:
+            person = confirm(waiting)
+        except Refusal as refusal:
+            return _tell(request, study, _("That did not work"), refusal.message, 409)
+        sign_in(request, person)
+        if changes:
+            messages.success(request, _("Your new address is confirmed."))
+        if changes and old:
+            tell_old_address(person, old)
+        return redirect("portal:account" if changes else "portal:continue")
+
+
+@never_cache
+def prolific_page(request: HttpRequest, slug: str, key: str) -> HttpResponse:
+    joining = get_object_or_404(Joining.objects.exclude(prolific=Joining.Prolific.OFF), study__slug=slug)
+    if not constant_time_compare(key, joining.prolific_key):
+        raise Http404
+    study = joining.study
+    with translation.override(portal_language(study.language)):
+        if (prolific_id := read_prolific_id(request.GET.get("PROLIFIC_PID", ""))) is None:
+            text = _("This address has no valid Prolific ID. Please open the study again from Prolific.")
+            return _tell(request, study, _("Your Prolific ID is missing"), text, 400)
+        if request.method != "POST":
+            return render(request, "portal/joining/prolific.html", {"study": study})
+        # The limit also holds for those who return, or it would tell a guesser which IDs are enrolled.
+        if not _allowed(request, joining):
+            return _too_many(request, study)
+        try:
+            person = arrive_from_prolific(
+                study, prolific_id, zone=find_zone(request.POST.get("timezone", "")) or ""
+            )
+        except Refusal as refusal:
+            text = f"{refusal.message} {_('Please return your submission on Prolific.')}"
+            return _tell(request, study, _("You cannot join now"), text, 409)
+    sign_in(request, person, Scope.SURVEY)
+    return redirect("portal:continue")
+
+
+urlpatterns = [
+    path("join/<slug:slug>/", join_page, name="join"),
+    path("join/<slug:slug>/prolific/<str:key>/", prolific_page, name="prolific"),
+    path("confirm/<str:token>/", confirm_page, name="confirm_email"),
+]
