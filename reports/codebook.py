@@ -142,7 +142,8 @@ def _page(title: str, intro: Sequence[str], sections: Sequence[Section]) -> Iter
 
 def _article(section: Section, column: Column) -> Iterator[str]:
     tally = section.tallies.get(column.name, Tally())
-    yield f'<article><h3><code>{escape(column.name)}</code> <span dir="auto">{escape(column.label)}</span></h3>'
+    heading = "" if column.label == column.name else escape(column.label)
+    yield f'<article><h3><code>{escape(column.name)}</code> <span dir="auto">{heading}</span></h3>'
     facts = [column.type]
     facts += [f"from {column.minimum}"] * (column.minimum is not None)
     facts += [f"up to {column.maximum}"] * (column.maximum is not None)

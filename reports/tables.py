@@ -59,7 +59,7 @@ class InstrumentData:
     @cached_property
     def versions(self) -> dict[int, Definition]:
         return {
-            each.number: Definition.from_document(each.document) for each in self.stored_versions.values()
+            each.number: each.definition for each in self.stored_versions.values()
         }
 
     @property

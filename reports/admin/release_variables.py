@@ -115,6 +115,9 @@ class VariableForm(forms.Form):
         initial = {"bands": ", ".join(map(plain, rule.bands)), "merged": "\n".join(merged)}
         super().__init__(data, initial=initial | {"left_out": rule.left_out})
         self.variable = variable
+        if column.role == "score":
+            del self.fields["bands"], self.fields["merged"]
+            return
         self.fields["privacy"] = _class_field(variable)
         self.order_fields(self.field_order)
         del self.fields[
@@ -155,7 +158,7 @@ class VariableForm(forms.Form):
     def rule(self) -> Rule:
         chosen = self.cleaned_data
         return replace(
-            _with_class(self.variable, chosen["privacy"]),
+            _with_class(self.variable, chosen.get("privacy", "")),
             bands=chosen.get("bands", ()),
             merged=chosen.get("merged", {}),
             left_out=chosen["left_out"],

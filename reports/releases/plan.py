@@ -118,7 +118,11 @@ def _decide(name: str, column: Column, position: int, recipe: Recipe) -> Variabl
     rule = recipe.rule(name)
     if column.role in ("key", "context"):
         return Variable(name, column, position, Rule(), "plain", "kept")
-    privacy = "quasi" if name == "@cohort" else rule.privacy or column.privacy
+    privacy = rule.privacy or column.privacy
+    if name == "@cohort":
+        privacy = "quasi"
+    elif column.role == "score":
+        privacy = "plain"  # it follows its items, from which anyone can recompute it
     return Variable(name, column, position, rule, privacy, *_fate(column, privacy, rule))
 
 

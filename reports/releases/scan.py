@@ -7,6 +7,7 @@ import ipaddress
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 MAX_WORDS = 8
 # Inside longer text a shorter ID, or a one-word name, is more likely an ordinary number or word.
@@ -74,9 +75,11 @@ class Scanner:
             self.kinds[phrase] = kind
             if kind == "name":
                 *given, family = phrase.split()
-                self.kinds.setdefault(" ".join([family, *given]), kind)
+                if not family.isdigit():
+                    self.kinds.setdefault(" ".join([family, *given]), kind)
                 if not given and all(unicodedata.east_asian_width(c) == "W" for c in family):
                     self.unspaced.add(family)
+        self.first_words = {phrase.partition(" ")[0] for phrase in self.kinds}
         self.unspaced_lengths = {len(name) for name in self.unspaced if len(name) > 1}
 
     def knows(self, value: str) -> bool:
@@ -104,10 +107,9 @@ class Scanner:
         ]
 
     def _inside(self, text: str, allowed: set[str], numbers: bool) -> Iterator[str]:
-        words = _WORD.findall(_folded(text))
-        for start, word in enumerate(words):
-            for end in range(start + 1, min(start + MAX_WORDS, len(words)) + 1):
-                phrase = " ".join(words[start:end])
+        words = list(_WORD.finditer(_folded(text)))
+        for start, word in enumerate(found[0] for found in words):
+            for phrase in _phrases(words[start : start + MAX_WORDS]) if word in self.first_words else ():
                 kind = self.kinds.get(phrase)
                 if kind and phrase not in allowed and _distinctive(kind, phrase, numbers):
                     yield kind
@@ -116,6 +118,15 @@ class Scanner:
                 pieces = {word[at : at + length] for at in range(len(word))}
                 if pieces & self.unspaced - allowed:
                     yield "name"
+
+
+def _phrases(words: list[re.Match[str]]) -> Iterator[str]:
+    """The first word, the first two, and so on. A number after a full stop or a blank line starts afresh."""
+    yield (phrase := words[0][0])
+    for last, following in pairwise(words):
+        if following.start() - last.end() > 1 and (last[0].isdigit() or following[0].isdigit()):
+            return
+        yield (phrase := f"{phrase} {following[0]}")
 
 
 def _distinctive(kind: str, phrase: str, numbers: bool) -> bool:

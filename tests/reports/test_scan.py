@@ -60,6 +60,12 @@ def test_a_score_or_a_band_in_a_document_does_not_collide_with_a_short_id_or_a_s
     ]
 
 
+def test_a_numbered_name_is_not_pieced_together_from_a_heading_and_a_count():
+    numbered = Scanner([("name", "Synthetic 500")])
+    assert numbered.in_document("# A study (synthetic)\n\n500 synthetic responses") == []
+    assert numbered.in_document("Ask Synthetic 500.") == ["a participant's name"]
+
+
 def test_a_typed_number_is_found_only_when_it_is_its_authors_own_long_id():
     assert scanner.in_number(1017, ["001017"]) == "a participant's external ID"
     assert scanner.in_number(1017, ["2210"]) is None
