@@ -40,7 +40,9 @@ def fill(slug: str, size: int) -> None:
     study = Study.objects.create(slug=slug, title=slug, contact_email="team@example.org", synthetic=True)
     study.attributes.create(key="age", type="integer", privacy="quasi", bands=[30, 45, 60])
     study.attributes.create(key="region", privacy="quasi")
-    publish_consent(study, {"text": "Synthetic.", "options": [{"key": "share", "purpose": "sharing", "text": "Yes"}]})
+    publish_consent(
+        study, {"text": "Synthetic.", "options": [{"key": "share", "purpose": "sharing", "text": "Yes"}]}
+    )
     version, wave = find_version("dli", study), study.waves.create(key="monthly", title="Monthly")
     wave.instruments.create(version=version)
     roster = [
@@ -53,7 +55,9 @@ def fill(slug: str, size: int) -> None:
         )
         for number in range(size)
     ]
-    windows = [Assignment(participant=each, wave=wave, opens_at=now, closes_at=now) for each in enrol(study, roster)]
+    windows = [
+        Assignment(participant=each, wave=wave, opens_at=now, closes_at=now) for each in enrol(study, roster)
+    ]
     store_responses(
         (
             Finished(window, version, {f"q{item}": draw.randint(0, 4) for item in range(1, 11)}, now)
@@ -105,7 +109,9 @@ def command(*arguments: str) -> tuple[float, float]:
         _, status, usage = os.wait4(subprocess.Popen(line, stdout=subprocess.DEVNULL).pid, 0)
         if status:
             sys.exit(f"{' '.join(arguments)} failed.")
-        return time.perf_counter() - started, usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
+        return time.perf_counter() - started, usage.ru_maxrss / (
+            1024**2 if sys.platform == "darwin" else 1024
+        )
 
 
 def main() -> None:

@@ -58,9 +58,7 @@ class InstrumentData:
 
     @cached_property
     def versions(self) -> dict[int, Definition]:
-        return {
-            each.number: each.definition for each in self.stored_versions.values()
-        }
+        return {each.number: each.definition for each in self.stored_versions.values()}
 
     @property
     def responses(self) -> QuerySet[Response]:
@@ -76,7 +74,10 @@ class InstrumentData:
         if self.responses.filter(excluded_at__isnull=False).exists():
             columns.append(replace(EXCLUDED, name=unused("excluded", taken), source="excluded"))
         stated = dict(self.study.release_rules.values_list("variable", "privacy"))
-        return tuple(replace(c, privacy=stated.get(f"{self.name}.{c.name}") or c.privacy) for c in columns)
+        columns = [replace(c, privacy=stated.get(f"{self.name}.{c.name}") or c.privacy) for c in columns]
+        # With the other items known, a score gives back the identifier that it is computed from.
+        hidden = {c.key for c in columns if c.role == "item" and c.privacy == "identifier"}
+        return tuple(replace(c, privacy="identifier") if hidden & {*c.inputs} else c for c in columns)
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:

@@ -38,7 +38,7 @@ class StoredZip(models.Model):
 
     @property
     def size(self) -> int | None:
-        """None once the file is gone, as it is after restoring a backup."""
+        """None while there is no file."""
         try:
             return self.archive.stat().st_size
         except FileNotFoundError:

@@ -128,9 +128,10 @@ def test_contacts_and_identifiers_are_in_no_file(study, tmp_path, layout):
     assert not [value for value in ("Planted", "planted", "EXT-", "555-0100") if value in everything]
 
 
-def test_an_item_that_the_owner_classes_as_an_identifier_leaves_the_export(study):
-    classify(study, {"daily-habits.remark": Rule("identifier")})
-    assert "remark" not in instrument_data(study, "daily-habits").table.names
+def test_an_item_that_the_owner_classes_as_an_identifier_leaves_the_export_with_its_scores(study):
+    classify(study, {"daily-habits.drinks": Rule("identifier")})
+    names = instrument_data(study, "daily-habits").table.names
+    assert {"drinks", "mixed", "active"} & set(names) == {"active"}
 
 
 def test_the_wide_layout_has_one_row_per_person(study, tmp_path):

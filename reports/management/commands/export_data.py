@@ -10,7 +10,7 @@ from reports.models.exports import Export
 
 class Command(CohortwellCommand):
     help = (
-        "Writes the team's coded data, a file for each instrument, with a codebook. It is not de-identified."
+        "Write the team's coded data, with a codebook. It is not de-identified."
     )
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -9,7 +9,7 @@ from reports.releases.risk import RiskReport
 
 
 class Command(CohortwellCommand):
-    help = "Writes the public, de-identified data set as a folder, and prints its risk report."
+    help = "Write the public, de-identified data set. Its risk report is printed, and is not in the folder."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("study", help="The study's short name.")
