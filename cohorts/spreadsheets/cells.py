@@ -48,17 +48,18 @@ _QUOTES = str.maketrans("‘’“”–—−", "''\"\"---")
 
 
 def tidy(text: str) -> str:
-    """Removes what nobody typed or sees, and the guards that exports put around text."""
+    """Removes what nobody typed or sees."""
     if not (text.isascii() and text.isprintable()):
         text = _INVISIBLE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
         text = unicodedata.normalize("NFC", text)
-    text = text.strip()
-    if text.startswith(("=", "'")):
-        if quoted := _EXCEL_TEXT.fullmatch(text):
-            return quoted[1].strip()
-        if _GUARDED_FORMULA.match(text):
-            return text[1:]
-    return text
+    return text.strip()
+
+
+def unguard(text: str) -> str:
+    """Removes what a CSV export puts around text to keep a spreadsheet from converting or running it."""
+    if quoted := _EXCEL_TEXT.fullmatch(text):
+        return quoted[1].strip()
+    return text[1:] if _GUARDED_FORMULA.match(text) else text
 
 
 def plain(text: str) -> str:

@@ -9,7 +9,7 @@ from itertools import islice
 
 from cohorts.errors import Refusal
 from cohorts.spreadsheets import limits
-from cohorts.spreadsheets.cells import Grid, quote, tidy
+from cohorts.spreadsheets.cells import Grid, quote, tidy, unguard
 from cohorts.spreadsheets.options import ASK_ENCODING, SEPARATORS, ReadOptions
 
 # The module's own limit, 128 kB, is less than a long free-text answer can be.
@@ -113,6 +113,7 @@ def _split(text: str, separator: str, *, strict: bool = True) -> Grid:
         io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
     )
     number = line = widest = 0
+    guarded = "'" in text or '="' in text
     try:
         for number, row in enumerate(reader, start=1):
             if not strict and reader.line_num > line + 1:
@@ -123,7 +124,7 @@ def _split(text: str, separator: str, *, strict: bool = True) -> Grid:
                 limits.check_shape(len(grid.rows), widest)
                 limits.check_shape(number // 4, 0)  # empty rows count for little, but not for nothing
             if any(row) and any(cells := [tidy(cell) for cell in row]):
-                grid.rows.append(cells)
+                grid.rows.append([unguard(cell) for cell in cells] if guarded else cells)
                 grid.row_numbers.append(number)
     except csv.Error as error:
         # `"Jo" Smith` is harmless, so long as no quotation mark swallows the lines that follow it.

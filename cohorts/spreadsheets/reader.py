@@ -138,8 +138,9 @@ def _cut_out(grid: Grid, expected: Set[str], options: ReadOptions) -> Table:
     if heading:
         table.system, table.zone = "qualtrics", heading.zone
         table.questions = (heading.questions + [""] * len(table.headers))[: len(table.headers)]
+    _drop_columns(table)  # before any is looked up, since the table remembers where they are
+    if heading:
         _drop_rehearsals(table)
-    _drop_columns(table)
     return table
 
 

@@ -165,8 +165,12 @@ class Table:
         reader: Callable[[str], Value],
         *,
         missing: Callable[[str], bool] = is_missing,
+        formulas: bool = True,
     ) -> list[Value | None]:
-        """Applies `reader` to each cell that is not missing. It raises Unreadable for a fault."""
+        """Applies `reader` to each cell that is not missing. It raises Unreadable for a fault.
+
+        Without `formulas`, #REF! and its like are text that somebody typed.
+        """
         values: list[Value | None] = []
         known: dict[str, Value | None] = {}
         for index, text in enumerate(self.cells(column)):
@@ -174,7 +178,7 @@ class Table:
                 values.append(known[text])
                 continue
             try:
-                if SPREADSHEET_ERROR.fullmatch(text):
+                if formulas and SPREADSHEET_ERROR.fullmatch(text):
                     raise Unreadable(
                         f"{text} is a formula that gave no value. Mend it in the spreadsheet, and save"
                     )

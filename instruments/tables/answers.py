@@ -41,6 +41,9 @@ class AnswerRow:
 
 
 Reader = Callable[[str], Answer | Gap | None]
+_MARKERS = {
+    f"[{reason}]": Gap(reason) for reason in (SKIPPED, DECLINED, NOT_SHOWN)
+}  # as our exports write them
 _GAPS = {
     "skipped": Gap(SKIPPED),
     "declined": Gap(DECLINED),
@@ -48,14 +51,15 @@ _GAPS = {
     "prefer not to answer": Gap(DECLINED),
     "not_shown": Gap(NOT_SHOWN),
     "not shown": Gap(NOT_SHOWN),
-}
+} | _MARKERS
 
 
 def read_answers(
     table: Table, definition: Definition, columns: ItemColumns, coding: Coding
 ) -> list[AnswerRow]:
     """One for each row. Faults and doubts about the coding are recorded in the table."""
-    _check_items(table, definition, columns)
+    require_items(table, definition, columns)
+    _note_columns(table, definition, columns)
     ranges = _source_ranges(table, definition, columns, coding)
     coding = replace(coding, choices=coding.choices or _style_of_file(table, definition, columns))
     rows = [AnswerRow() for _ in table.rows]
@@ -65,7 +69,10 @@ def read_answers(
         elif item.key in columns.whole:
             column = columns.whole[item.key]
             reader = _reader(table, column, item, coding, ranges.get(item.key))
-            values = table.read(column, reader, missing=lambda text: not text or text in coding.missing)
+            missing = coding.missing | {""}
+            values = table.read(
+                column, reader, missing=missing.__contains__, formulas=not doubts.is_own_export(table)
+            )
         else:
             continue
         for row, value in zip(rows, values, strict=True):
@@ -78,9 +85,11 @@ def read_answers(
     return rows
 
 
-def _check_items(table: Table, definition: Definition, columns: ItemColumns) -> None:
+def require_items(table: Table, definition: Definition, columns: ItemColumns) -> None:
     absent = [item for item in definition.items if item.key not in columns]
     needed = [item.key for item in absent if item.required and not item.show_if]
+    if doubts.is_own_export(table):  # it leaves out identifiers
+        needed = [key for key in needed if definition.items_by_key[key].privacy != "identifier"]
     if needed or len(absent) == len(definition.items):
         raise Refusal(
             f"The file is missing these items of {definition.slug}: "
@@ -88,7 +97,10 @@ def _check_items(table: Table, definition: Definition, columns: ItemColumns) -> 
             f"Its columns are {some(table.names(), 30)}. If an item goes by another name, say so with "
             f"{ASK_COLUMN}."
         )
-    if absent:
+
+
+def _note_columns(table: Table, definition: Definition, columns: ItemColumns) -> None:
+    if absent := [item for item in definition.items if item.key not in columns]:
         table.notices.append(
             f"No column holds {some(item.key for item in absent)}, so these have no answers."
         )
@@ -162,7 +174,9 @@ def _reader(table: Table, column: int, item: FlatItem, coding: Coding, ends: Ran
     else:
         # In our own exports, and to some participants, "NA" and "-" are answers.
         nothing = frozenset() if doubts.is_own_export(table) else MISSING_TEXT - {"-", ".", "N/A", "n/a"}
-        return lambda text: None if text in nothing else _checked(item, str(text))
+        return lambda text: (
+            None if text in nothing else _MARKERS.get(text) or _checked(item, _unguarded(text))
+        )
     options = {plain(str(name)) for option in item.options for name in (option.code, option.label)}
     no_answer = {value for code in coding.missing for value in readings(code).values()}
 
@@ -174,6 +188,11 @@ def _reader(table: Table, column: int, item: FlatItem, coding: Coding, ends: Ran
         return _checked(item, read(text))
 
     return read_cell
+
+
+def _unguarded(text: str) -> str:
+    """Our exports put an apostrophe before an answer that looks like a marker."""
+    return text[1:] if text.startswith(tuple(f"'{marker}" for marker in _MARKERS)) else str(text)
 
 
 def _checked(item: FlatItem, value: object) -> Answer:

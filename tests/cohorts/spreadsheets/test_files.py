@@ -258,4 +258,5 @@ def test_a_qualtrics_file_loses_its_extra_headers_previews_and_tracking_columns(
     table = read(QUALTRICS_TAGS + QUALTRICS_TEXT + third + QUALTRICS_ROWS)
     assert table.headers == ["StartDate", "Status", "ResponseId", "Q1"]
     assert table.rows == [["2026-01-05 10:00:00", "0", "R_1", "2"]]
+    assert table.numbers(table.require("Q1")) == [2]
     assert (table.questions[-1], table.zone) == ("How\nmany?", zone)
