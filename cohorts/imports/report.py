@@ -1,0 +1,80 @@
+"""What an import did, or would do."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from cohorts.errors import Refusal
+from cohorts.spreadsheets import Fault, Table
+
+Progress = Callable[[int, int, str], None]
+PREVIEW_ROWS = 50
+BATCH = 5_000
+
+
+def no_progress(done: int, total: int, step: str) -> None:
+    """For callers that show none."""
+
+
+@dataclass(frozen=True)
+class PreviewRow:
+    number: int
+    outcome: str  # "created" or "updated"
+    values: Mapping[str, Any]
+    before: Mapping[str, Any] = field(default_factory=dict)  # only what changes
+
+
+@dataclass
+class Report:
+    """With any fault, nothing was written and the counts are 0."""
+
+    created: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    skipped: int = 0
+    faults: list[Fault] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    examples: dict[str, list[str]] = field(
+        default_factory=dict
+    )  # each of the file's columns: its first values
+    columns: dict[str, str] = field(default_factory=dict)  # each field that was found: its column
+    rows: list[dict[str, Any]] = field(default_factory=list)  # as understood
+    preview: list[PreviewRow] = field(default_factory=list)
+    codes: list[str] = field(default_factory=list)  # each row's participant, once written; empty if skipped
+
+    def look_at(self, table: Table) -> None:
+        self.notices, self.faults = table.notices, table.faults
+        self.examples = {
+            name: list(dict.fromkeys(row[column][:40] for row in table.rows[:50] if row[column]))[:3]
+            for column, name in enumerate(table.names())
+        }
+
+    def show(self, row: PreviewRow) -> None:
+        if len(self.preview) < PREVIEW_ROWS:
+            self.preview.append(row)
+
+    @contextmanager
+    def catching_refusals(self) -> Iterator[None]:
+        """A refusal of the whole file becomes one more fault, so that callers have one thing to look at."""
+        try:
+            yield
+        except Refusal as refusal:
+            self.faults.append(Fault(None, "", str(refusal)))
+        self.notices = list(dict.fromkeys(self.notices))
+        if self.faults:
+            self.faults = sorted(dict.fromkeys(self.faults), key=lambda fault: fault.row or 0)
+            self.created = self.updated = self.unchanged = self.skipped = 0
+            self.rows, self.preview, self.codes = [], [], []
+
+    def check(self) -> None:
+        if self.faults:
+            count = f"{len(self.faults):,} fault{'s' * (len(self.faults) > 1)}"
+            raise Refusal(f"Nothing was imported. The file has {count}:", map(str, self.faults))
+
+    def counts(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in ("created", "updated", "unchanged", "skipped")}
+
+    def in_words(self, things: str) -> str:
+        counts = (f"{count:,} {name}" for name, count in self.counts().items() if count or name != "skipped")
+        return f"{things.capitalize()}: {', '.join(counts)}."

@@ -1,0 +1,141 @@
+"""Importing a roster: all of it or none, and no change the second time."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from import_export.results import RowResult
+from tablib import Dataset
+
+from cohorts import audit
+from cohorts.errors import Refusal
+from cohorts.imports.people import Identity, erased_rows, match_people, read_identities
+from cohorts.imports.report import BATCH, Progress, Report, no_progress
+from cohorts.imports.roster_columns import read_details, roster_fields
+from cohorts.imports.roster_resource import RosterResource
+from cohorts.models import Participant, Study
+from cohorts.spreadsheets import ReadOptions, Table, read_table
+from cohorts.spreadsheets.cells import some
+from cohorts.spreadsheets.mapping import ASK_COLUMN, check_fields, match_columns, parse_columns
+from cohorts.spreadsheets.reader import Source
+
+
+def import_roster(
+    study: Study,
+    file: Source | Table,
+    flags: Mapping[str, Any] | None = None,
+    *,
+    dry_run: bool = False,
+    source: str = Participant.Source.ROSTER,
+    by: audit.Actor = None,
+    progress: Progress = no_progress,
+) -> Report:
+    """`flags` are the command's. Faults are returned in the report, whose `check` raises them."""
+    flags, report = flags or {}, Report()
+    with report.catching_refusals():
+        progress(0, 0, "Reading the file")
+        fields = roster_fields(study)
+        expected = [name for field, others in fields.items() for name in (field, *others)]
+        options = ReadOptions.of(flags)
+        table = (
+            file
+            if isinstance(file, Table)
+            else read_table(file, options, expect=expected, collect_faults=True)
+        )
+        table.collect_faults = True
+        report.look_at(table)
+        columns = _find_columns(table, fields, parse_columns(flags.get("column") or ()), report)
+        identities = read_identities(table, study, columns)
+        details = read_details(table, study, columns)
+        report.rows = [
+            {"external_id": who.external_id or None, "email": who.email or None}
+            | dict(zip(details, values, strict=True))
+            for who, *values in zip(identities, *details.values(), strict=True)
+        ]
+        with nullcontext() if dry_run or table.faults else transaction.atomic():
+            matches = match_people(table, study, identities, lock=not (dry_run or table.faults))
+            _find_repeats(table, identities, matches)
+            if not table.faults:
+                kept = _leave_out_those_who_left(table, study, identities, matches)
+                numbers, people = [table.row_numbers[i] for i in kept], [matches[i] for i in kept]
+                resource = RosterResource(
+                    study, people, numbers, report, write=not dry_run, source=source, by=by, progress=progress
+                )
+                _run(resource, table, kept, report)
+                if not dry_run:
+                    _start_schedules(people)
+                if not dry_run and (report.created or report.updated):
+                    audit.record("roster.imported", study, by=by, **report.counts())
+    return report
+
+
+def _find_columns(
+    table: Table, fields: Mapping[str, Sequence[str]], stated: Mapping[str, str], report: Report
+) -> dict[str, int]:
+    check_fields(stated, fields)
+    columns = match_columns(table, fields, stated)
+    report.columns = {name: table.name(column) for name, column in columns.items()}
+    if not columns.keys() & {"external_id", "email", "participant"}:
+        raise Refusal(
+            f"A roster needs an external_id or an email column, and this one has {some(table.names())}. "
+            f"If one goes by another name, say so with {ASK_COLUMN}."
+        )
+    table.note_ignored(columns.values())
+    if not table.rows and not table.faults:
+        raise Refusal("The file has column names, but no rows.")
+    return columns
+
+
+def _find_repeats(
+    table: Table, identities: Sequence[Identity], matches: Sequence[Participant | None]
+) -> None:
+    first: dict[tuple[str, object], int] = {}
+    for index, (who, match) in enumerate(zip(identities, matches, strict=True)):
+        keys = [("external ID", who.external_id), ("email", who.email), ("person", match and match.pk)]
+        repeated = [key for key in keys if key[1] and first.setdefault(key, index) != index]
+        if repeated:
+            table.fault(
+                index, None, f"the same {repeated[0][0]} is in {table.name_rows([first[repeated[0]]])}"
+            )
+
+
+def _leave_out_those_who_left(
+    table: Table, study: Study, identities: Sequence[Identity], matches: Sequence[Participant | None]
+) -> list[int]:
+    erased = erased_rows(study, identities, matches)
+    left = {
+        i for i, match in enumerate(matches) if match and match.status != Participant.Status.ACTIVE
+    } - erased
+    if erased:
+        table.notices.append(
+            f"Left out {table.name_rows(erased)}: the person had their data erased. Delete them from your file too."
+        )
+    if left:
+        table.notices.append(f"Left out {table.name_rows(left)}: the person has withdrawn or declined.")
+    return [index for index in range(len(table)) if index not in erased and index not in left]
+
+
+def _start_schedules(people: Sequence[Participant | None]) -> None:
+    """People who came with imported responses get no windows and no mail until a roster lists them."""
+    waiting = [person.pk for person in people if person and person.source == Participant.Source.IMPORT]
+    for start in range(0, len(waiting), BATCH):
+        rows = Participant.objects.filter(pk__in=waiting[start : start + BATCH])
+        rows.update(source=Participant.Source.ROSTER, plan_due_at=timezone.now())
+
+
+def _run(resource: RosterResource, table: Table, kept: Sequence[int], report: Report) -> None:
+    dataset = Dataset(*(tuple(report.rows[index].values()) for index in kept), headers=list(report.rows[0]))
+    totals = resource.import_data(dataset, raise_errors=True).totals
+    report.created, report.updated = totals[RowResult.IMPORT_TYPE_NEW], totals[RowResult.IMPORT_TYPE_UPDATE]
+    report.unchanged, report.skipped = totals[RowResult.IMPORT_TYPE_SKIP], len(table) - len(kept)
+    codes = {
+        i: entry.participant.code
+        for i, entry in zip(kept, resource.entries, strict=True)
+        if entry.participant
+    }
+    report.codes = [codes.get(index, "") for index in range(len(table))]
+    if resource.other_consent:
+        rows = table.name_rows([kept[place] for place in resource.other_consent])
+        table.notices.append(f"The consent choices in {rows} differ from those on record, which stand.")

@@ -1,0 +1,153 @@
+"""A roster's columns, and what their cells mean."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.conf.locale import LANG_INFO
+from django.utils import timezone
+
+from cohorts.consent import newest_consent
+from cohorts.errors import Refusal
+from cohorts.imports.people import within_limit
+from cohorts.locales import LANGUAGE_CODE, find_zone, zone_choices
+from cohorts.models import Attribute, Study
+from cohorts.spreadsheets import EMAIL_HEADERS, ID_HEADERS, Table, header_key
+from cohorts.spreadsheets.cells import Unreadable, plain, quote, some
+
+MAX_TEXT = 500
+_BUILT_IN = {
+    "external_id": ID_HEADERS,
+    "email": EMAIL_HEADERS,
+    "participant": ("participant_code",),
+    "name": ("full_name", "participant_name", "display_name"),
+    "first_name": ("given_name", "forename", "RecipientFirstName"),
+    "last_name": ("family_name", "surname", "RecipientLastName"),
+    "cohort": ("cohort_name",),
+    "timezone": ("tz", "zone"),
+    "language": ("lang", "locale", "preferred_language", "UserLanguage"),
+    "start_date": ("start", "starts_on", "starting_date", "date_started"),
+    "consented_on": ("consent_date", "date_of_consent", "date_consented", "consented_at"),
+}
+# These zones never change their clocks, which is seldom what someone who writes EST means.
+_FIXED_ZONES = {"EST": "America/New_York", "MST": "America/Denver"}
+
+
+def roster_fields(study: Study) -> dict[str, tuple[str, ...]]:
+    """Each column that a roster may have, with its other usual names."""
+    attributes = {attribute.key: (attribute.label,) for attribute in study.attributes.all()}
+    return _BUILT_IN | attributes | {f"consent_{key}": () for key in consent_options(study)}
+
+
+def consent_options(study: Study) -> list[str]:
+    consent = newest_consent(study)
+    return [option["key"] for option in consent.document.get("options", [])] if consent else []
+
+
+def read_details(table: Table, study: Study, columns: Mapping[str, int]) -> dict[str, list[Any]]:
+    """Everything but the IDs and emails, by field: one value for each row, None where the cell is empty."""
+    attributes = list(study.attributes.all())
+    own = {name: column for name, column in columns.items() if name not in {a.key for a in attributes}}
+    zones = table.read(columns.get("timezone"), _read_zone)
+    return {
+        "name": _read_names(table, own),
+        "cohort": table.read(columns.get("cohort"), cohort_reader(study)),
+        "timezone": zones,
+        "language": table.read(columns.get("language"), _read_language),
+        "start_date": table.dates(columns.get("start_date")),
+        **{a.key: _read_attribute(table, columns.get(a.key), a) for a in attributes},
+        **_read_consents(table, study, columns, zones),
+    }
+
+
+def _read_names(table: Table, columns: Mapping[str, int]) -> list[str | None]:
+    whole, first, last = (table.texts(columns.get(name)) for name in ("name", "first_name", "last_name"))
+    if "first_name" not in columns:  # "Name" beside "Surname" is a first name
+        first = whole if "last_name" in columns else first
+        whole = [
+            None if family and name and family not in name else name
+            for name, family in zip(whole, last, strict=True)
+        ]
+    names = [
+        name or " ".join(filter(None, parts)) or None for name, *parts in zip(whole, first, last, strict=True)
+    ]
+    return within_limit(table, columns.get("name"), names, 200)
+
+
+def cohort_reader(study: Study) -> Callable[[str], str]:
+    cohorts = list(study.cohorts.all())
+    slugs = {header_key(name): cohort.slug for cohort in cohorts for name in (cohort.title, cohort.slug)}
+    slugs |= {cohort.slug: cohort.slug for cohort in cohorts}
+
+    def read(text: str) -> str:
+        if slug := slugs.get(text) or slugs.get(header_key(text)):
+            return slug
+        known = f"Its cohorts are {some(cohort.slug for cohort in cohorts)}" if cohorts else "It has none yet"
+        raise Unreadable(f"the study has no cohort {quote(text)}. {known}")
+
+    return read
+
+
+def _read_zone(text: str) -> str:
+    spelled = plain(text).rstrip(".")
+    cities = [name for name, _ in zone_choices() if name.lower().endswith("/" + spelled.replace(" ", "_"))]
+    zone = find_zone(spelled) or (
+        cities[0] if len(cities) == 1 and not cities[0].startswith("Etc/") else None
+    )
+    if zone is None or zone in _FIXED_ZONES:
+        example = _FIXED_ZONES.get(zone or "", "Europe/Berlin")
+        raise Unreadable(f"{quote(text)} is not the time zone of a place. Use a name such as {example}")
+    return zone
+
+
+def _read_language(text: str) -> str:
+    spelled = plain(text).replace("_", "-")
+    for code, names in LANG_INFO.items():
+        if spelled in (plain(str(names.get("name", ""))), plain(str(names.get("name_local", "")))):
+            return code
+    if not LANGUAGE_CODE.fullmatch(spelled):
+        raise Unreadable(f"{quote(text)} is not a language. Use a code such as en, de or pt-br")
+    return spelled
+
+
+def _read_attribute(table: Table, column: int | None, attribute: Attribute) -> list[Any]:
+    if attribute.type == Attribute.Type.INTEGER:
+        return table.integers(column)
+    if attribute.type == Attribute.Type.DECIMAL:
+        return table.numbers(column)
+    if attribute.type == Attribute.Type.BOOLEAN:
+        return table.yes_no(column)
+    if attribute.type == Attribute.Type.DATE:
+        return [day and day.isoformat() for day in table.dates(column)]
+    texts = within_limit(table, column, table.texts(column), MAX_TEXT)
+    spellings = defaultdict(list)
+    for text in filter(None, dict.fromkeys(texts)):
+        spellings[plain(text).rstrip(".")].append(text)
+    if alike := [" and ".join(map(quote, group)) for group in spellings.values() if len(group) > 1]:
+        table.notices.append(f"In {attribute.key}, these are kept as different values: {some(alike, 5)}.")
+    return texts
+
+
+def _read_consents(
+    table: Table, study: Study, columns: Mapping[str, int], zones: list[str | None]
+) -> dict[str, list[Any]]:
+    column = columns.get("consented_on")
+    days = table.dates(column)
+    if any(days) and newest_consent(study) is None:
+        raise Refusal("The roster has consent dates, but the study has no published consent text yet.")
+    today = {zone: timezone.localdate(timezone=ZoneInfo(zone or study.timezone)) for zone in set(zones)}
+    for index, (day, zone) in enumerate(zip(days, zones, strict=True)):
+        if day and day > today[zone]:
+            table.fault(index, column, f"{day} is still to come")
+    choices = {
+        f"consent_{key}": table.yes_no(columns.get(f"consent_{key}")) for key in consent_options(study)
+    }
+    faulty = {
+        fault.row for fault in table.faults if column is not None and fault.column == table.name(column)
+    }
+    for name, answers in choices.items():
+        for index, (answer, day) in enumerate(zip(answers, days, strict=True)):
+            if answer and not day and table.row_numbers[index] not in faulty:
+                table.fault(index, columns[name], "a yes needs the date of the consent, in consented_on")
+    return {"consented_on": days, **choices}

@@ -1,0 +1,146 @@
+"""The django-import-export resource that compares a checked roster with a study, and writes the difference.
+
+It is tied to one study and has no `id` field, so a file can never reach another study's rows. It writes
+only through the functions of enrolment and consent.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from import_export.instance_loaders import BaseInstanceLoader
+from import_export.resources import Resource
+from import_export.results import RowResult
+
+from cohorts import audit
+from cohorts.enrolment import Person, enrol, record_imported_consents, update_people
+from cohorts.imports.report import BATCH, PreviewRow, Progress, Report
+from cohorts.imports.roster_columns import consent_options
+from cohorts.models import Participant, Study
+
+Row = Mapping[str, Any]
+
+
+@dataclass(slots=True)
+class Entry:
+    """One person: what the study knows of them, and what their row changes."""
+
+    participant: Participant | None
+    known: Row = field(default_factory=dict)
+    changes: Row = field(default_factory=dict)
+
+
+class RosterResource(Resource):
+    class Meta:
+        use_bulk = True
+        batch_size = BATCH
+        skip_diff = True  # its diff copies every instance, and is HTML with inline styles
+        use_transactions = False  # the caller holds one, and none for a preview, which would lock SQLite
+        import_id_fields = ()
+        instance_loader_class = BaseInstanceLoader  # unused: all rows were matched at once
+        using_db = "default"
+
+    def __init__(
+        self,
+        study: Study,
+        matches: Sequence[Participant | None],
+        row_numbers: Sequence[int],
+        report: Report,
+        *,
+        write: bool,
+        source: str,
+        by: audit.Actor,
+        progress: Progress,
+    ) -> None:
+        super().__init__()
+        self.study, self.matches, self.row_numbers, self.report = study, matches, row_numbers, report
+        self.write, self.source, self.by, self.progress = write, source, by, progress
+        self.cohorts = {cohort.slug: cohort for cohort in study.cohorts.all()}
+        self.cohort_slugs = {cohort.pk: slug for slug, cohort in self.cohorts.items()}
+        self.attributes = list(study.attributes.values_list("key", flat=True))
+        self.options = {f"consent_{key}": key for key in consent_options(study)}
+        self.entries: list[Entry] = []
+        self.other_consent: list[int] = []  # rows that disagree with a consent on record
+
+    def get_or_init_instance(self, instance_loader: Any, row: Row) -> tuple[Entry, bool]:
+        participant = self.matches[len(self.entries)]
+        self.entries.append(Entry(participant, self._known(participant) if participant else {}))
+        return self.entries[-1], participant is None
+
+    def _known(self, participant: Participant) -> Row:
+        contact = participant.contact
+        return {
+            **participant.attributes,
+            **{name: getattr(contact, name) for name in ("external_id", "email", "name")},
+            **{name: getattr(participant, name) for name in ("timezone", "language", "start_date")},
+            "cohort": self.cohort_slugs.get(participant.cohort_id or 0),
+        }
+
+    def import_instance(self, instance: Entry, row: Row, **kwargs: Any) -> None:
+        """An empty cell changes nothing, and a roster never overrules a decision that is on record."""
+        changes = {
+            name: value for name, value in row.items() if value not in (None, instance.known.get(name))
+        }
+        person = instance.participant
+        if "consented_on" not in changes or (person and person.consent_id):
+            stated = {key: changes.pop(name) for name, key in self.options.items() if name in changes}
+            dated = changes.pop("consented_on", None)
+            if (
+                person
+                and dated
+                and any(person.consent_options.get(key, False) != stated[key] for key in stated)
+            ):
+                self.other_consent.append(len(self.entries) - 1)
+        instance.changes = changes
+
+    def skip_row(self, instance: Entry, *args: Any, **kwargs: Any) -> bool:
+        """Being listed is itself news of someone who came with imported responses: their schedule starts."""
+        waiting = instance.participant and instance.participant.source == Participant.Source.IMPORT
+        return not (instance.changes or waiting)
+
+    def after_import_row(self, row: Row, row_result: RowResult, **kwargs: Any) -> None:
+        entry, done = self.entries[-1], len(self.entries)
+        if not row_result.is_skip():
+            before = {name: entry.known.get(name) for name in entry.changes} if entry.participant else {}
+            outcome = "created" if row_result.is_new() else "updated"
+            self.report.show(
+                PreviewRow(self.row_numbers[done - 1], outcome, {**entry.known, **entry.changes}, before)
+            )
+        self.progress(done, len(self.matches), "Saving people" if self.write else "Comparing with the study")
+
+    def _person(self, entry: Entry) -> Person:
+        values = {**entry.known, **entry.changes}
+        kept = entry.participant.attributes if entry.participant else {}
+        return Person(
+            **{
+                name: values.get(name, "")
+                for name in ("external_id", "email", "name", "timezone", "language")
+            },
+            cohort=self.cohorts.get(values.get("cohort", "")),
+            start_date=values.get("start_date"),
+            attributes=kept | {key: values[key] for key in self.attributes if key in values},
+            consented_on=values.get("consented_on"),
+            consent_options={key: values.get(name, False) for name, key in self.options.items()},
+        )
+
+    def bulk_create(self, *args: Any, **kwargs: Any) -> None:
+        if self.write and self.create_instances:
+            people = [self._person(entry) for entry in self.create_instances]
+            enrolled = enrol(self.study, people, source=self.source, by=self.by)
+            for entry, participant in zip(self.create_instances, enrolled, strict=True):
+                entry.participant = participant
+        self.create_instances.clear()
+
+    def bulk_update(self, *args: Any, **kwargs: Any) -> None:
+        if self.write and self.update_instances:
+            pairs = [(entry.participant, self._person(entry)) for entry in self.update_instances]
+            update_people(self.study, pairs, by=self.by)
+            consents = [
+                (who, new.consented_on, new.consent_options) for who, new in pairs if new.consented_on
+            ]
+            if consents:
+                record_imported_consents(self.study, consents, by=self.by)
+        self.update_instances.clear()
+
+    def bulk_delete(self, *args: Any, **kwargs: Any) -> None:
+        """A roster never removes anyone."""
