@@ -1,0 +1,1 @@
+"""Importing responses that were collected elsewhere."""

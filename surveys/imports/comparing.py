@@ -1,0 +1,205 @@
+"""What each row of a file would do to a study: add a response, replace one, or nothing."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from cohorts.imports.people import Identity, erased_rows
+from cohorts.imports.report import BATCH
+from cohorts.models import Participant
+from cohorts.spreadsheets import Table
+from cohorts.spreadsheets.cells import quote, tidy
+from instruments.engine import walk
+from surveys.imports.occasions import Target
+from surveys.imports.reading import Row
+from surveys.models import Response, ResponseRevision
+
+REPLACED = "Replaced by a later import."
+Someone = Participant | Identity  # the second is yet to be created
+
+
+@dataclass
+class Plan:
+    new: list[tuple[Row, Someone]] = field(default_factory=list)
+    replaced: list[tuple[Row, Response]] = field(default_factory=list)
+    unchanged: int = 0
+    skipped: int = 0
+
+
+def source_values(table: Table, row: Row) -> dict[str, str]:
+    """The cells that a response keeps: its items' and no others, so no name or address."""
+    cells = table.rows[row.index]
+    ticks = {f"{key}___{code}": at for key, boxes in row.items.ticks.items() for code, at in boxes.items()}
+    return {name: str(cells[at]) for name, at in (row.items.whole | ticks).items() if cells[at]}
+
+
+def compare(
+    table: Table,
+    target: Target,
+    rows: Sequence[Row],
+    matches: Sequence[Participant | None],
+    flags: Mapping[str, Any],
+) -> Plan:
+    """`matches` has an entry for each of the table's rows. Faults and notices go into the table."""
+    plan, people = Plan(), [matches[row.index] for row in rows]
+    erased = erased_rows(target.study, [row.who for row in rows], people)
+    stored, corrected = _stored(target, people)
+    newcomers, first = _Newcomers(table), {}
+    noted: dict[str, list[int]] = defaultdict(list)
+    for place, (row, person) in enumerate(zip(rows, people, strict=True)):
+        if place in erased:
+            noted["Left out {}: the person had their data erased. Delete them from your file too."].append(
+                row.index
+            )
+            plan.skipped += 1
+            continue
+        if not row.who:  # already at fault
+            continue
+        someone, when = person or newcomers.one(row), row.when
+        key = (person.pk if person else someone, when.wave.pk, when.occurrence, when.block)
+        if first.setdefault(key, row.index) != row.index:
+            message = f"{table.name_rows([first[key]])} is this person's {when.wave.key} {when.occurrence}"
+            table.fault(row.index, None, f"{message}. Delete one, or tell them apart by an occurrence column")
+            continue
+        if response := stored.get(key):
+            _keep_what_the_file_lacks(row, response)
+        if not (response and _same(row.given.answers, response.answers)) and _drop_hidden(row, person):
+            noted[
+                "In {}, a condition hides an answered item. Such answers are kept as source values only."
+            ].append(row.index)
+        if response and _is_unchanged(table, row, response, response.pk in corrected):
+            plan.unchanged += 1
+        elif person and person.status != Participant.Status.ACTIVE:
+            noted["Left out {}: the person has withdrawn or declined."].append(row.index)
+            plan.skipped += 1
+        elif fault := (
+            _why_not_replace(row, response, flags) if response else _why_not_add(row, person, flags)
+        ):
+            table.fault(row.index, None, fault)
+        elif response:
+            plan.replaced.append((row, response))
+        else:
+            plan.new.append((row, someone))
+            if when.submitted_at is None:
+                noted["Dated {} at the time of the import, for want of a submitted_at."].append(row.index)
+            items = when.version.definition.items
+            if any(i.required and not i.show_if and i.key not in row.given.answers for i in items):
+                noted["Required answers are missing in {}. A score that needs them stays empty."].append(
+                    row.index
+                )
+    table.notices.extend(message.format(table.name_rows(indexes)) for message, indexes in noted.items())
+    return plan
+
+
+class _Newcomers:
+    """One person for all the rows that share an external ID or an email."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.seen: dict[tuple[str, str], Row] = {}
+
+    def one(self, row: Row) -> Identity:
+        who = row.who
+        keys = [key for key in (("id", who.external_id), ("email", who.email)) if key[1]]
+        earlier = next((self.seen[key] for key in keys if key in self.seen), row)
+        for key in keys:
+            other = self.seen.setdefault(key, earlier)
+            pairs = [(who.external_id, other.who.external_id), (who.email, other.who.email)]
+            if other is not earlier or any(mine and theirs and mine != theirs for mine, theirs in pairs):
+                self.table.fault(
+                    row.index, None, f"its ID and email disagree with {self.table.name_rows([other.index])}"
+                )
+        return earlier.who
+
+
+def _stored(
+    target: Target, people: Sequence[Participant | None]
+) -> tuple[dict[tuple[Any, ...], Response], set[int]]:
+    """These people's responses to the instrument, and which of them someone has corrected by hand."""
+    responses = Response.objects.filter(instrument=target.version.instrument_id)
+    needed = ["answers", "missing", "scores", "source", "source_values", "submitted_at", "version", "block"]
+    responses = responses.select_related("assignment").only(
+        *needed, "participant", "assignment__wave", "assignment__occurrence"
+    )
+    keys = sorted({person.pk for person in people if person})
+    stored = {
+        (
+            response.participant_id,
+            response.assignment.wave_id,
+            response.assignment.occurrence,
+            response.block,
+        ): response
+        for start in range(0, len(keys), BATCH)
+        for response in responses.filter(participant__in=keys[start : start + BATCH])
+    }
+    revisions = ResponseRevision.objects.filter(response__study=target.study).exclude(reason=REPLACED)
+    return stored, set(revisions.values_list("response", flat=True))
+
+
+def _keep_what_the_file_lacks(row: Row, response: Response) -> None:
+    """A file says nothing about an item for which it has no column."""
+    row.given.answers |= {key: value for key, value in response.answers.items() if key not in row.items}
+
+
+def _same(given: Mapping[str, Any], stored: Mapping[str, Any]) -> bool:
+    """To the precision of a spreadsheet, which keeps 15 digits and no invisible characters."""
+
+    def alike(one: Any, other: Any) -> bool:
+        if isinstance(one, str) and isinstance(other, str):
+            return tidy(one) == tidy(other)
+        numbers = isinstance(one, int | float) and isinstance(other, int | float)
+        return math.isclose(one, other, rel_tol=1e-13) if numbers else False
+
+    return given.keys() == stored.keys() and all(
+        v == stored[k] or alike(v, stored[k]) for k, v in given.items()
+    )
+
+
+def _drop_hidden(row: Row, person: Participant | None) -> bool:
+    definition, answers = row.when.version.definition, row.given.answers
+    if not any(part.show_if for part in (*definition.pages, *definition.items)):
+        return False
+    row.given.answers = walk(definition, answers, attributes=person.attributes if person else {}).answers
+    return len(row.given.answers) < len(answers)
+
+
+def _is_unchanged(table: Table, row: Row, response: Response, corrected: bool) -> bool:
+    """The same file again does not undo a correction that was made since."""
+    if response.submitted_at is None:
+        return False
+    return _same(row.given.answers, response.answers) or (
+        corrected and response.source_values == source_values(table, row)
+    )
+
+
+def _why_not_replace(row: Row, response: Response, flags: Mapping[str, Any]) -> str:
+    place = f"{row.when.wave.key} {row.when.occurrence}"
+    if response.source != Response.Source.IMPORT:
+        did = "gave other answers to" if response.submitted_at else "has begun"
+        return f"this person {did} {place} here, and an import never overwrites those"
+    if response.version_id != row.when.version.pk:
+        return f"this person's {place} was imported as another version of the instrument"
+    if not flags.get("replace"):
+        return (
+            f"other answers were imported earlier for this person's {place}. Check the wave and occurrence, "
+            "or use --replace (in the admin: Replace earlier imports)"
+        )
+    return ""
+
+
+def _why_not_add(row: Row, person: Participant | None, flags: Mapping[str, Any]) -> str:
+    if row.when.wave.design:
+        return f"{row.when.wave.key} is an experiment, whose responses belong to tasks that were done here"
+    if person is None and not flags.get("create_participants"):
+        return (
+            f"{quote(row.who.external_id or row.who.email or row.who.code)} is not in the study. Import a roster "
+            "first, or use --create-participants (in the admin: Create participants)"
+        )
+    if not (person and person.consent_id) and not flags.get("consented_on"):
+        return (
+            f"{person or 'a new participant'} has no recorded consent. Give its date in a roster's consented_on, "
+            "or with --consented-on (in the admin: Consented on)"
+        )
+    return ""

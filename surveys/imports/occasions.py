@@ -1,0 +1,188 @@
+"""When each row of a file was answered: its wave, occurrence, instrument version and time."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.utils import timezone
+
+from cohorts.errors import Refusal
+from cohorts.locales import find_zone
+from cohorts.models import Study
+from cohorts.spreadsheets import Table, header_key, is_missing
+from cohorts.spreadsheets.cells import Unreadable, quote, some
+from instruments.models import InstrumentVersion
+from instruments.tables.doubts import is_own_export
+from instruments.versions import find_version
+from surveys.models import Wave, WaveInstrument
+
+_ARM = re.compile(r"_arm_\d+[a-z]?$|\s*\(Arm \d+.*\)$", re.IGNORECASE)
+_EVENT = re.compile(r"(.+)=\s*([^=:\s]+)\s*(?::\s*(\d{1,6}))?")
+
+
+@dataclass(frozen=True, slots=True)
+class Occasion:
+    wave: Wave
+    occurrence: int
+    block: int
+    version: InstrumentVersion
+    submitted_at: datetime | None
+    started_at: datetime | None
+
+
+class Target:
+    """The instrument that a file is imported as, and the study's waves that ask for it."""
+
+    def __init__(self, study: Study, name: str) -> None:
+        self.study, self.version = study, find_version(name, study)
+        self.slug = self.version.instrument.slug
+        uses = WaveInstrument.objects.filter(wave__study=study, version__instrument__slug=self.slug)
+        self.asked = {use.wave_id: use.version for use in uses.select_related("version__instrument")}
+        self.waves = {wave.key: wave for wave in study.waves.all()}
+        if not self.asked:
+            raise Refusal(f"No wave of {study.slug} asks for {self.slug}. Add it to one, and import again.")
+        if "@" in name:
+            self.asked = dict.fromkeys(self.asked, self.version)
+        else:
+            self.version = max(self.asked.values(), key=lambda version: version.number)
+        versions = self.version.instrument.versions.exclude(status=InstrumentVersion.Status.DRAFT)
+        self.versions = {version.number: version for version in versions.select_related("instrument")}
+
+    def wave(self, name: str) -> Wave | None:
+        """By its key or title, also as REDCap spells an event."""
+        for key in (header_key(name), header_key(_ARM.sub("", name))):
+            found = [
+                wave for wave in self.waves.values() if key in (header_key(wave.key), header_key(wave.title))
+            ]
+            if name in self.waves or len(found) == 1:
+                return self.waves.get(name) or found[0]
+        return None
+
+    def checked_wave(self, name: str) -> Wave:
+        wave = self.wave(name)
+        keys = some(key for key, other in self.waves.items() if other.pk in self.asked)
+        if wave is None:
+            raise Refusal(f"The study has no wave {quote(name)}. Those that ask for {self.slug} are: {keys}.")
+        if wave.pk not in self.asked:
+            raise Refusal(f"The wave {wave.key} does not ask for {self.slug}. Those that do are: {keys}.")
+        return wave
+
+
+def read_occasions(
+    table: Table, target: Target, columns: Mapping[str, int], flags: Mapping[str, Any]
+) -> list[Occasion | None]:
+    """None for a row whose wave is at fault."""
+    places = _read_waves(table, target, columns.get("wave"), flags)
+    stated = table.integers(columns.get("occurrence"))
+    numbers = table.integers(columns.get("instrument_version"))
+    blocks = table.integers(columns.get("block"))
+    zone = _zone(table, target.study, flags.get("timezone") or "")
+    ends, starts = (_read_times(table, columns.get(name), zone) for name in ("submitted_at", "started_at"))
+    most = {wave.pk: wave.schedule.occurrences for wave in target.waves.values() if wave.pk in target.asked}
+    occasions: list[Occasion | None] = []
+    assumed = set()
+    for index, place in enumerate(places):
+        if place is None:
+            occasions.append(None)
+            continue
+        wave, number = place[0], numbers[index]
+        given = [n for n in (stated[index], place[1], flags.get("occurrence")) if n is not None]
+        occurrence = given[0] if given else 1
+        if not given and most[wave.pk] > 1:
+            assumed.add(index)
+        if not 1 <= occurrence <= most[wave.pk]:
+            message = f"{wave.key} has no occurrence {occurrence}: they count from 1 to {most[wave.pk]}"
+            table.fault(index, columns.get("occurrence"), message)
+        if number is not None and number not in target.versions:
+            table.fault(index, columns["instrument_version"], f"{target.slug} has no version {number} here")
+        version = target.versions.get(number or 0) or target.asked[wave.pk]
+        block = (blocks[index] or 0) if wave.design else 0
+        occasions.append(Occasion(wave, occurrence, block, version, ends[index], starts[index]))
+    if assumed:
+        table.notices.append(
+            f"Took {table.name_rows(assumed)} as the first occurrence. For another, add an occurrence "
+            "column or use --occurrence (in the admin: Occurrence)."
+        )
+    return occasions
+
+
+def _read_waves(
+    table: Table, target: Target, column: int | None, flags: Mapping[str, Any]
+) -> list[tuple[Wave, int | None] | None]:
+    given = target.checked_wave(flags["wave"]) if flags.get("wave") else None
+    if column is None and given is None:
+        raise Refusal("The file has no wave column. Name its wave with --wave (in the admin: Wave).")
+    events = _events(target, flags.get("event") or ())
+    cells = table.cells(column)
+    places: dict[str, tuple[Wave, int | None] | None] = {}
+    names = set(cells) - {""}
+    for index, name in enumerate(cells):
+        if name in places:
+            continue
+        try:
+            if header_key(name) in events:
+                places[name] = events[header_key(name)]
+            elif given and (
+                not name or target.wave(name) == given or (len(names) == 1 and not target.wave(name))
+            ):
+                places[name] = given, None
+            elif given and target.wave(name):
+                raise Refusal(f"{quote(name)} is not the wave that was asked for, {given.key}.")
+            else:
+                places[name] = target.checked_wave(name), None
+        except Refusal as refusal:
+            places[name] = None
+            others = (
+                f" The same goes for {cells.count(name) - 1:,} more rows." if cells.count(name) > 1 else ""
+            )
+            cure = " Match it with --event NAME=WAVE (in the admin: Events)." * (not target.wave(name))
+            table.fault(index, column, (refusal.message + cure if name else "it names no wave.") + others)
+            if sum(place is None for place in places.values()) > 50:
+                raise Refusal(f"The column {table.name(column or 0)} does not seem to hold waves.") from None
+    return [places[name] for name in cells]
+
+
+def _events(target: Target, pairs: list[str]) -> dict[str, tuple[Wave, int | None]]:
+    events = {}
+    for pair in pairs:
+        if not (match := _EVENT.fullmatch(pair.strip())):
+            raise Refusal(f"Give an event as NAME=WAVE or NAME=WAVE:OCCURRENCE, not {quote(pair)}.")
+        events[header_key(match[1])] = target.checked_wave(match[2]), int(match[3]) if match[3] else None
+    return events
+
+
+def _zone(table: Table, study: Study, stated: str) -> Callable[[], ZoneInfo]:
+    """The zone of times that give none. It is asked for only if there are such times."""
+    name = stated or {"Z": "UTC"}.get(table.zone, table.zone) or ("UTC" if is_own_export(table) else "")
+    if name and not find_zone(name):
+        raise Refusal(
+            f"{quote(name)} is not a time zone. Give one with --timezone (in the admin: Time zone)."
+        )
+    zone = ZoneInfo(find_zone(name) or study.timezone)
+    notice = (
+        f"Took times without an offset to be in the study's zone, {study.timezone}. "
+        "For another, use --timezone (in the admin: Time zone)."
+    )
+
+    def use() -> ZoneInfo:
+        if not name and notice not in table.notices:
+            table.notices.append(notice)
+        return zone
+
+    return use
+
+
+def _read_times(table: Table, column: int | None, zone: Callable[[], ZoneInfo]) -> list[datetime | None]:
+    read_moment, latest = table.moment_reader(column), timezone.now() + timedelta(days=1)
+
+    def read(text: str) -> datetime:
+        moment = read_moment(text)
+        instant = (moment if moment.tzinfo else moment.replace(tzinfo=zone())).astimezone(UTC)
+        if instant > latest:
+            raise Unreadable(f"{quote(text)} is still to come")
+        return instant
+
+    return table.read(column, read, missing=lambda text: is_missing(text) or text == "[not completed]")

@@ -1,0 +1,161 @@
+"""Carrying out the plan of a response import, inside the caller's transaction. Nothing here queues mail."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
+
+from django.utils import timezone
+
+from cohorts import audit
+from cohorts.consent import published_consents
+from cohorts.enrolment import Person, enrol, record_imported_consents
+from cohorts.imports.people import Identity
+from cohorts.imports.report import BATCH, Progress
+from cohorts.models import ConsentEvent, ConsentVersion, Participant, Study, User
+from cohorts.spreadsheets import Table
+from instruments.engine import score_values, walk
+from surveys.imports.comparing import REPLACED, Plan, Someone, source_values
+from surveys.imports.reading import Row
+from surveys.models import Assignment, Response
+from surveys.responses import Finished, store_responses
+from surveys.timetable import Timetable
+
+
+def carry_out(
+    plan: Plan, table: Table, study: Study, consented_on: date | None, by: audit.Actor, progress: Progress
+) -> None:
+    total = len(plan.new) + len(plan.replaced)
+    progress(0, total, "Saving participants")
+    people = _participants(study, plan.new, consented_on, by)
+    timetable, now = Timetable.of(study), timezone.now()
+    for start in range(0, len(plan.new), BATCH):
+        progress(start, total, "Saving responses")
+        batch = [(row, people[someone]) for row, someone in plan.new[start : start + BATCH]]
+        signed = _consents_signed(study, [person for _, person in batch])
+        finished = [
+            Finished(
+                assignment,
+                row.when.version,
+                row.given.answers,
+                row.when.submitted_at or now,
+                missing=row.given.missing,
+                started_at=row.when.started_at,
+                consent_version=_in_force(signed[person.pk], row.when.submitted_at or now),
+                source_values=source_values(table, row),
+            )
+            for (row, person), assignment in zip(batch, _assignments(timetable, batch, now), strict=True)
+        ]
+        store_responses(finished, source=Response.Source.IMPORT)
+        followed = {person.pk for row, person in batch if row.when.wave.pk in timetable.followed}
+        scheduled = Participant.objects.filter(pk__in=followed).exclude(source=Participant.Source.IMPORT)
+        scheduled.update(plan_due_at=now)
+    for done, (row, response) in enumerate(plan.replaced, len(plan.new)):
+        progress(done, total, "Replacing responses")
+        _replace(response, row, source_values(table, row), by)
+
+
+def _participants(
+    study: Study, new: Sequence[tuple[Row, Someone]], consented_on: date | None, by: audit.Actor
+) -> dict[Someone, Participant]:
+    """Everyone's participant, created and given their consent where they lack either."""
+    people: dict[Someone, Participant] = {who: who for _, who in new if isinstance(who, Participant)}
+    if consented_on and (unconsented := [person for person in people.values() if not person.consent_id]):
+        record_imported_consents(study, [(person, consented_on, {}) for person in unconsented], by=by)
+    cohorts = {cohort.slug: cohort for cohort in study.cohorts.all()}
+    rows: dict[Identity, list[Row]] = defaultdict(list)
+    for row, who in new:
+        if isinstance(who, Identity):
+            rows[who].append(row)
+    newcomers = [
+        Person(
+            external_id=next((row.who.external_id for row in own if row.who.external_id), ""),
+            email=next((row.who.email for row in own if row.who.email), ""),
+            cohort=cohorts.get(own[0].cohort),
+            start_date=min(
+                (row.when.submitted_at.astimezone(study.zone).date() for row in own if row.when.submitted_at),
+                default=None,
+            ),
+            consented_on=consented_on,
+        )
+        for own in rows.values()
+    ]
+    if newcomers:
+        people.update(
+            zip(rows, enrol(study, newcomers, source=Participant.Source.IMPORT, by=by), strict=True)
+        )
+        Participant.objects.filter(study=study, source=Participant.Source.IMPORT).update(plan_due_at=None)
+    return people
+
+
+def _consents_signed(
+    study: Study, people: Sequence[Participant]
+) -> Mapping[int, list[tuple[datetime, ConsentVersion]]]:
+    """Each person's consents, the earliest first."""
+    versions = {version.pk: version for version in published_consents(study)}
+    events = ConsentEvent.objects.filter(participant__in={p.pk for p in people}, kind=ConsentEvent.Kind.GIVEN)
+    signed = defaultdict(list)
+    for participant, at, version in events.order_by("at", "pk").values_list("participant", "at", "version"):
+        signed[participant].append((at, versions[version]))
+    return signed
+
+
+def _in_force(signed: Sequence[tuple[datetime, ConsentVersion]], moment: datetime) -> ConsentVersion | None:
+    """The last one signed by then. An answer from before them all rests on the first."""
+    earlier = [version for at, version in signed if at <= moment]
+    return earlier[-1] if earlier else next((version for _, version in signed), None)
+
+
+def _assignments(
+    timetable: Timetable, batch: Sequence[tuple[Row, Participant]], now: datetime
+) -> list[Assignment]:
+    """Each row's assignment, made now if the person was never given that window."""
+    stored = Assignment.objects.filter(
+        participant__in={person.pk for _, person in batch}, wave__in={row.when.wave.pk for row, _ in batch}
+    )
+    had = {(one.participant_id, one.wave_id, one.occurrence): one for one in stored}
+    assignments = []
+    for row, person in batch:
+        assignment = had.get((person.pk, row.when.wave.pk, row.when.occurrence))
+        if assignment is None:
+            opens_at, closes_at = (
+                _window(timetable, row, person) or (min(row.when.submitted_at or now, now),) * 2
+            )
+            assignment = Assignment(occurrence=row.when.occurrence, opens_at=opens_at, closes_at=closes_at)
+        assignment.participant, assignment.wave = person, row.when.wave
+        assignments.append(assignment)
+    Assignment.objects.bulk_create([one for one in assignments if one.pk is None], batch_size=1000)
+    return assignments
+
+
+def _window(timetable: Timetable, row: Row, person: Participant) -> tuple[datetime, datetime] | None:
+    """The scheduled window, in which the person can still answer the wave's other instruments."""
+    wave, occurrence = row.when.wave, row.when.occurrence
+    if person.source == Participant.Source.IMPORT or wave.after_id or wave not in timetable.waves_for(person):
+        return None
+    repeat = (occurrence - 1) // timetable.schedules[wave.pk].per_day
+    for window in timetable.windows(wave, person, person.start_date, first_repeat=repeat):
+        if window.occurrence >= occurrence:
+            return (window.opens_at, window.closes_at) if window.occurrence == occurrence else None
+    return None
+
+
+def _replace(response: Response, row: Row, source: Mapping[str, str], by: audit.Actor) -> None:
+    """What was there stays in a revision, as after any correction."""
+    definition = row.when.version.definition
+    way = walk(definition, row.given.answers, row.given.missing, attributes=response.participant.attributes)
+    response.revisions.create(
+        changed=[key for key in definition.items_by_key if way.answers.get(key) != response.answers.get(key)],
+        answers=response.answers,
+        missing=response.missing,
+        scores=response.scores,
+        reason=REPLACED,
+        user=by if isinstance(by, User) else None,
+    )
+    Response.objects.filter(pk=response.pk).update(
+        answers=way.answers,
+        missing=way.missing,
+        scores=score_values(definition, way.answers),
+        source_values=source,
+        submitted_at=row.when.submitted_at or response.submitted_at,
+        updated_at=timezone.now(),
+    )
