@@ -144,7 +144,7 @@ def _article(section: Section, column: Column) -> Iterator[str]:
     tally = section.tallies.get(column.name, Tally())
     heading = "" if column.label == column.name else escape(column.label)
     yield f'<article><h3><code>{escape(column.name)}</code> <span dir="auto">{heading}</span></h3>'
-    facts = [column.type]
+    facts: list[str] = [column.type]
     facts += [f"from {column.minimum}"] * (column.minimum is not None)
     facts += [f"up to {column.maximum}"] * (column.maximum is not None)
     facts.append(f"{tally.answered:,} with a value")

@@ -152,7 +152,8 @@ def _write_part(path: Path, kind: str, title: str, layout: list[Variable], rows:
     import pyreadstat
 
     dialect = DIALECTS[kind]
-    data, value_labels, missing, formats = {}, {}, {}, {}
+    data, value_labels, formats = {}, {}, {}
+    missing: dict[str, Any] = {}
     for variable in layout:
         name = variable.name
         cells = [_value(variable, row[variable.position]) for row in rows]

@@ -98,7 +98,7 @@ class ReleasedData:
             label += f" ({describe(trait.slot)})" if trait.slot else ""
         # Only categories that were written are listed: a suppressed one must not show in the codebook.
         shown = banding.bands or sorted(
-            {key[at] for key in self.grouping.written if isinstance(key[at], str)}
+            {str(key[at]) for key in self.grouping.written if isinstance(key[at], str)}
         )
         titles = {} if trait.table else banding.labels
         note = "A quasi-identifier" + (", in bands" if banding.bands else "")
@@ -108,7 +108,7 @@ class ReleasedData:
             type="string",
             label=label,
             role="attribute",
-            values=tuple((value, titles.get(value, value)) for value in map(str, shown)),
+            values=tuple((value, titles.get(value, value)) for value in shown),
             closed=True,
             note=note,
             wordings=column.wordings,

@@ -112,7 +112,7 @@ def _field(column: Column) -> dict[str, Any]:
     constraints: dict[str, Any] = {"minimum": column.minimum, "maximum": column.maximum}
     if column.closed and column.type != "list" and codes:
         constraints = {"enum": codes}
-    field = {
+    field: dict[str, Any] = {
         "name": column.name,
         "type": column.type if column.numeric else "string",
         "title": column.label,

@@ -9,8 +9,9 @@ people with withheld cells form groups of k too.
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 from operator import itemgetter
+from typing import Self
 
 from reports.columns import Missing
 
@@ -18,6 +19,7 @@ Key = tuple[Hashable, ...]
 Mask = frozenset[int]
 WITHHELD = Missing.SUPPRESSED
 MAX_MASKS = 80
+SMALL = 500  # distinct keys
 
 
 def suppress(keys: Sequence[Key], k: int, weights: Sequence[int] | None = None) -> list[Key]:
@@ -27,8 +29,10 @@ def suppress(keys: Sequence[Key], k: int, weights: Sequence[int] | None = None) 
     """
     if len(keys) < k:
         raise ValueError(f"{len(keys)} people cannot form a group of {k}")
-    search = _Search(Counter(keys), k, weights or [1] * len(keys[0]))
-    search.run()
+    counts, weights = Counter(keys), weights or [1] * len(keys[0])
+    # No one order of work is always best, and a small study, where each cell counts, can afford several.
+    ways = list(product((False, True), repeat=2))[: 4 if len(counts) <= SMALL else 1]
+    search = min((_Search(counts, k, weights).run(*way) for way in ways), key=_Search.total)
     written: dict[Key, list[Key]] = defaultdict(list)
     for shown, members in search.groups.items():
         for key, people in members.items():
@@ -60,18 +64,23 @@ class _Search:
         self.waiting = Counter({key: n for key, n in counts.items() if n < k})
         self.masks = self._masks(counts)
 
-    def run(self) -> None:
+    def run(self, backwards: bool, patient: bool) -> Self:
+        """`backwards` reverses the order of equally cheap masks. `patient` borrows only at the end."""
         levels: dict[int, list[Mask]] = defaultdict(list)
         for mask in self.masks:
-            levels[self._price(mask)].append(mask)
+            levels[self._price(mask)].insert(0 if backwards else len(self.masks), mask)
         prices = list(levels)
         for price, next_price in zip(prices, [*prices[1:], 0], strict=False):
             for mask in levels[price]:
                 self._pool(mask, 0)
-            for mask in levels[price]:
+            for mask in () if patient else levels[price]:
                 self._pool(mask, next_price)
         self._place_the_last()
         self._give_back()
+        return self
+
+    def total(self) -> int:
+        return sum(self._cost(shown) * members.total() for shown, members in self.groups.items())
 
     def _price(self, mask: Mask) -> int:
         return sum(self.weights[position] for position in mask)

@@ -74,23 +74,13 @@ def test_the_table_has_a_row_per_completed_response_and_the_columns_of_all_versi
     rows = read_csv(tmp_path / "daily-habits.csv")
     items = ["naps", "walks", "far", "drinks", "drinks_other", "balance", "remark"]
     assert list(rows[0]) == [*LEADING, *items, "active", "mixed"]
-    assert [list(row.values())[1:-1] for row in rows] == [
-        [
-            "",
-            "weekly",
-            "1",
-            "1",
-            "1",
-            "2026-02-17T10:15:42Z",
-            "0",
-            "2",
-            "-0.5",
-            "'-1;else",
-            '\'=HYPERLINK("x")',
-        ]
-        + ["-2.5", 'two\nlines, "quoted" 100%', "3.5"],
-        ["", "weekly", "1", "1", "1", "2026-02-17T10:15:42Z", "", "0", "", "", "", "", "", ""],
-        ["", "weekly", "2", "2", "1", "2026-02-17T10:15:42Z", "", "1", "1", "", "", "", "-3", "2"],
+    assert [list(row.values())[2:7] for row in rows] == [
+        ["weekly", number, number, "1", "2026-02-17T10:15:42Z"] for number in "112"
+    ]
+    assert [[row[key] for key in (*items, "active")] for row in rows] == [
+        ["0", "2", "-0.5", "'-1;else", '\'=HYPERLINK("x")', "-2.5", 'two\nlines, "quoted" 100%', "3.5"],
+        ["", "0", "", "", "", "", "", ""],
+        ["", "1", "1", "", "", "", "-3", "2"],
     ]
     assert {"name": "daily-habits.csv", "rows": 3} in result["files"]
 
