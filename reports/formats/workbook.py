@@ -18,6 +18,7 @@ from reports.formats.delimited import joined
 MAX_ROWS = 1_048_575
 MAX_COLUMNS = 16_384
 MAX_TEXT = 32_767
+_MARKERS = {reason.marker for reason in Missing}
 
 # XML cannot hold these characters. Excel's own escape for them is _xHHHH_, which needs escaping in turn.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
@@ -80,7 +81,7 @@ def _cell(sheet: Any, column: Column, value: Any, reasons: bool) -> Any:
         return datetime.fromisoformat(value).replace(tzinfo=None)
     if column.type == "date" and value >= "1900-03-01":  # Excel's calendar is wrong or absent before that
         return date.fromisoformat(value)
-    return _text(sheet, column, value)
+    return _text(sheet, column, f"'{value}" if value in _MARKERS else value)
 
 
 def _text(sheet: Any, column: Column, text: str) -> Any:

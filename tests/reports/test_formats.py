@@ -82,6 +82,13 @@ def test_a_workbook_holds_text_numbers_and_dates_as_such(tmp_path):
     assert rows[2][6:] == [date(1990, 5, 6), "a\rb\x01_x0041_"]
 
 
+def test_a_workbook_keeps_a_typed_marker_apart_from_a_real_one(tmp_path):
+    workbook.write(
+        tmp_path / "a.xlsx", [("data", COLUMNS[-1:], [["[skipped]"], [Missing.SKIPPED]])], reasons=True
+    )
+    assert list(load_workbook(tmp_path / "a.xlsx")["data"].values)[1:] == [("'[skipped]",), ("[skipped]",)]
+
+
 def test_rows_beyond_excels_limit_go_on_in_another_sheet(tmp_path, monkeypatch):
     monkeypatch.setattr(workbook, "MAX_ROWS", 3)
     workbook.write(tmp_path / "a.xlsx", [("data", COLUMNS, ROWS)], reasons=False)

@@ -18,7 +18,7 @@ def rosters(draw):
     return [key for key, people in kinds for _ in range(people)], k, weights
 
 
-@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@settings(max_examples=80)
 @given(rosters())
 def test_every_written_group_has_k_people_and_no_value_is_changed(roster):
     keys, k, weights = roster

@@ -9,9 +9,7 @@ from reports.models.exports import Export
 
 
 class Command(CohortwellCommand):
-    help = (
-        "Write the team's coded data, with a codebook. It is not de-identified."
-    )
+    help = "Write the team's coded data, with a codebook. It is not de-identified."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("study", help="The study's short name.")
