@@ -12,7 +12,7 @@ from cohorts import audit, hooks
 from cohorts.consent import Kind, Status, add_event, lock, settle
 from cohorts.models import Contact, Participant, Signature, Study
 from cohorts.models.participants import ErasureMark
-from cohorts.wiping import wipe_deleted_rows
+from cohorts.wiping import wipe_after_commit
 
 
 @transaction.atomic
@@ -48,7 +48,7 @@ def erase(participant: Participant, *, by: audit.Actor = None) -> None:
         signed_out_at=timezone.now(),
     )
     participant.refresh_from_db()
-    transaction.on_commit(wipe_deleted_rows, robust=True)
+    wipe_after_commit()
 
 
 def _delete_dependants(participant: Participant) -> None:

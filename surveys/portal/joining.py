@@ -18,7 +18,7 @@ from cohorts.email_requests import confirm, find_request, open_request
 from cohorts.errors import Refusal
 from cohorts.joining import arrive_from_prolific, as_attributes, why_closed
 from cohorts.locales import find_zone, zone_choices
-from cohorts.models import Attribute, Study
+from cohorts.models import Attribute, Participant, Study
 from cohorts.models.joining import Joining
 from cohorts.prolific import read_prolific_id
 from cohorts.rate_limits import allow, network_of
@@ -150,7 +150,7 @@ def confirm_page(request: HttpRequest, token: str) -> HttpResponse:
             messages.success(request, _("Your new address is confirmed."))
         if changes and old:
             tell_old_address(person, old)
-        return redirect("portal:account" if changes else "portal:continue")
+        return redirect("portal:account" if changes else "portal:consent")
 
 
 @never_cache
@@ -176,7 +176,7 @@ def prolific_page(request: HttpRequest, slug: str, key: str) -> HttpResponse:
             text = f"{refusal.message} {_('Please return your submission on Prolific.')}"
             return _tell(request, study, _("You cannot join now"), text, 409)
     sign_in(request, person, Scope.SURVEY)
-    return redirect("portal:continue")
+    return redirect("portal:home" if person.status == Participant.Status.WITHDRAWN else "portal:consent")
 
 
 urlpatterns = [
