@@ -1,5 +1,10 @@
 """The routes that analysts' tools use."""
 
-from django.urls import include, path
+from django.urls import include, path, re_path
 
-urlpatterns = [path("api/", include("reports.api.urls"))]
+from reports.redcap.views import redcap_api
+
+urlpatterns = [
+    path("api/", include("reports.api.urls")),
+    re_path(r"^redcap/api/?$", redcap_api),  # a redirect to the slash would lose the POST
+]

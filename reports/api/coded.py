@@ -1,24 +1,30 @@
-"""What a token may see of a study."""
+"""What a token may see of a study. The team's exports decide it, so the two can never differ."""
 
-from django.db.models import Exists, OuterRef, Q
+from typing import Any
+
+from rest_framework.exceptions import NotFound
 
 from cohorts.models import Privacy, Study
-from instruments.models import Instrument
-from surveys.models import Response, WaveInstrument
+from cohorts.spreadsheets.cells import quote, some
+from reports.tables import InstrumentData, study_data
 
 
-def instruments_of(study: Study) -> dict[str, Instrument]:
-    asked = WaveInstrument.objects.filter(wave__study=study, version__instrument=OuterRef("pk"))
-    answered = Response.objects.filter(study=study, instrument=OuterRef("pk"))
-    found = Instrument.objects.filter(Q(study=study) | Q(study=None)).filter(Exists(asked) | Exists(answered))
-    return {instrument.slug: instrument for instrument in found.order_by("pk")}
+def not_found(kind: str, name: str, known: Any = ()) -> NotFound:
+    return NotFound(
+        f"This study has no {kind} {quote(name)}." + (f" It has: {some(known)}." if known else "")
+    )
 
 
-def visible_keys(study: Study, instrument: Instrument) -> set[str]:
-    definitions = [version.definition for version in instrument.versions.exclude(status="draft")]
-    hidden = {item.key for each in definitions for item in each.items if item.privacy == Privacy.IDENTIFIER}
-    hidden |= {score.key for each in definitions for score in each.scores if hidden.intersection(score.items)}
-    return {part.key for each in definitions for part in (*each.items, *each.scores)} - hidden
+def find_instrument(study: Study, name: str) -> InstrumentData:
+    found = {data.name: data for data in study_data(study)}
+    if name not in found:
+        raise not_found("instrument", name, found)
+    return found[name]
+
+
+def visible_keys(data: InstrumentData, role: str) -> list[str]:
+    """The stored keys of the items, scores, design or measures that are not identifiers."""
+    return [column.key for column in data.columns if column.role == role]
 
 
 def visible_attributes(study: Study) -> list[str]:

@@ -1,4 +1,6 @@
-"""Fields whose values DRF's own would describe too loosely."""
+"""Fields that DRF's own would describe, or read, too loosely."""
+
+from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
@@ -19,3 +21,34 @@ class Number(serializers.JSONField):
 @extend_schema_field({"type": "object", "additionalProperties": {}})
 class Document(serializers.JSONField):
     """A JSON object of any shape."""
+
+
+@extend_schema_field({"oneOf": [*_CODE, {"type": "boolean"}]})
+class AttributeValue(serializers.JSONField):
+    """Text, a number, an ISO date, or yes or no."""
+
+    def __init__(self) -> None:
+        super().__init__(allow_null=True)
+
+    def to_internal_value(self, data: Any) -> Any:
+        if not isinstance(data, str | int | float):
+            raise serializers.ValidationError("Give text, a number, true or false.")
+        return data
+
+
+class StrictSerializer(serializers.Serializer[Any]):
+    """Refuses unknown fields, which DRF would drop, and values of another JSON type, which it would convert."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        faults = {}
+        for name, value in data.items() if isinstance(data, dict) else ():
+            field = self.fields.get(name)
+            if field is None:
+                faults[name] = [f"No such field. The fields are: {', '.join(self.fields)}."]
+            elif isinstance(field, serializers.CharField) and not isinstance(value, str | None):
+                faults[name] = ["Give text, in quotation marks."]
+            elif isinstance(field, serializers.IntegerField) and isinstance(value, str):
+                faults[name] = ["Give a number, without quotation marks."]
+        if faults:
+            raise serializers.ValidationError(faults)
+        return super().to_internal_value(data)

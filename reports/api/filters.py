@@ -9,19 +9,12 @@ from django_filters import rest_framework as filters
 from django_filters.fields import IsoDateTimeField
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema_field
-from rest_framework.exceptions import NotFound
 
 from cohorts.models import Participant, Study
-from cohorts.spreadsheets.cells import quote, some
-from reports.api.coded import instruments_of
+from reports.api.coded import find_instrument, not_found
 
 MAX_NUMBER = 1_000_000
-
-
-def not_found(kind: str, name: str, known: Any = ()) -> NotFound:
-    return NotFound(
-        f"This study has no {kind} {quote(name)}." + (f" It has: {some(known)}." if known else "")
-    )
+BOOLEANS = ("true", "false", "True", "False", "TRUE", "FALSE")  # as JSON, Python and R write them
 
 
 @extend_schema_field({"type": "string", "minLength": 1})
@@ -39,8 +32,8 @@ class NameFilter(filters.CharFilter):
                 raise not_found(self.kind, value)
             return qs.filter(**{self.field_name: value})
         if self.kind == "instrument":
-            keys = {slug: instrument.pk for slug, instrument in instruments_of(study).items()}
-        elif self.kind == "wave":
+            return qs.filter(**{self.field_name: find_instrument(study, value).instrument})
+        if self.kind == "wave":
             keys = dict(study.waves.values_list("key", "pk"))
         else:
             keys = dict(study.cohorts.values_list("slug", "pk"))
@@ -58,11 +51,11 @@ class CountFilter(filters.Filter):
 
 
 @extend_schema_field(OpenApiTypes.BOOL)
-class UnsetFilter(filters.TypedChoiceFilter):
+class IsSetFilter(filters.TypedChoiceFilter):
     """`true` keeps the rows in which the field is set. The stock filter ignores a value that it cannot read."""
 
     def __init__(self, field_name: str, help_text: str) -> None:
-        choices = [(word, word) for word in ("true", "false", "True", "False", "TRUE", "FALSE")]
+        choices = [(word, word) for word in BOOLEANS]
         super().__init__(field_name=field_name, help_text=help_text, choices=choices)
 
     def filter(self, qs: QuerySet[Any], value: str) -> QuerySet[Any]:
@@ -70,7 +63,9 @@ class UnsetFilter(filters.TypedChoiceFilter):
 
 
 class _TimeField(IsoDateTimeField):
-    default_error_messages = {"invalid": "Give a time such as 2027-01-31T09:00:00Z. In an address, + is %2B."}
+    default_error_messages = {
+        "invalid": "Give a time such as 2027-01-31T09:00:00Z. In an address, + is %%2B."
+    }
 
     def clean(self, value: Any) -> datetime | None:
         moment: datetime | None = super().clean(value)
@@ -96,7 +91,7 @@ class ResponseFilters(_ByPersonAndWave):
     instrument_version = CountFilter("version__number", "A version's number.")
     wave = NameFilter("wave", "assignment__wave", "A wave's key.")
     occurrence = CountFilter("assignment__occurrence", "Counted from 1.")
-    excluded = UnsetFilter("excluded_at", "Whether the team excluded it from statistics.")
+    excluded = IsSetFilter("excluded_at", "Whether the team excluded it from statistics.")
     submitted_from = TimeFilter("submitted_at", "gte", help_text="Submitted at or after this time.")
     submitted_before = TimeFilter("submitted_at", "lt", help_text="Submitted before this time.")
     changed_since = TimeFilter(method="changed", help_text=_SINCE)
@@ -109,7 +104,7 @@ class ResponseFilters(_ByPersonAndWave):
 class AssignmentFilters(_ByPersonAndWave):
     wave = NameFilter("wave", "wave", "A wave's key.")
     occurrence = CountFilter("occurrence", "Counted from 1.")
-    completed = UnsetFilter("completed_at", "Whether the participant finished it.")
+    completed = IsSetFilter("completed_at", "Whether the participant finished it.")
 
 
 class ErasureFilters(filters.FilterSet):

@@ -6,12 +6,14 @@ from django.db.models import F, QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 
-from instruments.models import Instrument
 from reports.api import fields
 from reports.api.coded import visible_keys
 from reports.api.filters import ResponseFilters
 from reports.api.views import StudyList
+from reports.tables import study_data
 from surveys.models import Response
+
+_ROLES = {"answers": "item", "missing": "item", "scores": "score", "design": "design", "measures": "measure"}
 
 
 class ResponseSerializer(serializers.Serializer[Any]):
@@ -20,10 +22,15 @@ class ResponseSerializer(serializers.Serializer[Any]):
     cohort = serializers.CharField(allow_null=True)
     wave = serializers.CharField()
     occurrence = serializers.IntegerField()
-    instrument = serializers.CharField(source="slug")
+    instrument = serializers.CharField()
     instrument_version = serializers.IntegerField()
     consent_version = serializers.IntegerField(source="consent")
     submitted_at = serializers.DateTimeField(format="%Y-%m-%dT%H:%M:%SZ")
+    block = serializers.IntegerField(help_text="From 1 in an experiment, and otherwise 0.")
+    design = serializers.DictField(child=fields.Answer(), help_text="The block's cell, order and factors.")
+    measures = serializers.DictField(
+        child=fields.Answer(), help_text="The block's task and outside measures."
+    )
     updated_at = serializers.DateTimeField()
     excluded = serializers.BooleanField(help_text="The team has excluded it from norms and statistics.")
     answers = serializers.DictField(child=fields.Answer(), help_text="By item key. Choices are codes.")
@@ -45,27 +52,41 @@ class Responses(StudyList):
     def get_queryset(self) -> QuerySet[Response]:
         return Response.objects.completed().filter(study=self.study)
 
-    def paginate_queryset(self, queryset: Any) -> Any:
-        rows = super().paginate_queryset(
-            queryset.values(
+    def filter_queryset(self, queryset: Any) -> Any:
+        return (
+            super()
+            .filter_queryset(queryset)
+            .values(
                 *("id", "submitted_at", "updated_at", "excluded_at", "answers", "missing", "scores"),
                 *("instrument_id", "assignment_id", "block"),
                 code=F("participant__code"),
                 cohort=F("participant__cohort__slug"),
                 wave=F("assignment__wave__key"),
                 occurrence=F("assignment__occurrence"),
-                slug=F("instrument__slug"),
                 instrument_version=F("version__number"),
                 consent=F("consent_version__number"),
             )
         )
-        assert rows is not None
-        instruments = Instrument.objects.filter(pk__in={row["instrument_id"] for row in rows})
-        visible = {instrument.pk: visible_keys(self.study, instrument) for instrument in instruments}
-        for row in rows:
+
+    def shown(self, page: list[Any]) -> list[Any]:
+        present = {row["instrument_id"] for row in page}
+        instruments = {
+            data.instrument.pk: (data.name, {part: visible_keys(data, role) for part, role in _ROLES.items()})
+            for data in study_data(self.study)
+            if data.instrument.pk in present
+        }
+        in_blocks = list({row["assignment_id"] for row in page if row["block"]})
+        blocks = {}
+        if in_blocks:
+            from surveys.experiments.columns import block_values
+
+            blocks = block_values(in_blocks)
+        # An instrument is absent only if an erasure has just taken its last response.
+        page = [row for row in page if row["instrument_id"] in instruments]
+        for row in page:
+            row["instrument"], visible = instruments[row["instrument_id"]]
             row["excluded"] = row["excluded_at"] is not None
-            for part in ("answers", "missing", "scores"):
-                row[part] = {
-                    key: value for key, value in row[part].items() if key in visible[row["instrument_id"]]
-                }
-        return rows
+            row["design"] = row["measures"] = blocks.get((row["assignment_id"], row["block"]), {})
+            for part, keys in visible.items():
+                row[part] = {key: row[part][key] for key in keys if key in row[part]}
+        return page

@@ -10,6 +10,7 @@ from rest_framework.mixins import ListModelMixin
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.serializers import Serializer
 
 from cohorts.models import Study
 from reports.api.paging import Pages
@@ -38,13 +39,18 @@ class StudyView(GenericAPIView[Any]):
     def study(self) -> Study:
         return self.token.study
 
+    def body(self, serializer: type[Serializer[Any]]) -> Any:
+        given = serializer(data=self.request.data)
+        given.is_valid(raise_exception=True)
+        return given.validated_data
+
     def known_parameters(self) -> list[str]:
         return []
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         """A misspelt, empty or repeated filter is refused: ignoring it would answer another question."""
         super().initial(request, *args, **kwargs)
-        known = self.known_parameters()
+        known = [] if request.method == "POST" else self.known_parameters()
         for name, values in request.query_params.lists():
             if name not in known:
                 raise ValidationError(
@@ -59,10 +65,17 @@ class StudyView(GenericAPIView[Any]):
 
 
 class StudyList(ListModelMixin, StudyView):
+    # The mixin tells the schema that this is a list.
+    # A subclass also sets an empty `queryset`, from which the schema learns its model.
     filterset_class: Any = None
 
     def known_parameters(self) -> list[str]:
         return [*(self.filterset_class.base_filters if self.filterset_class else ()), *Pages.parameters]
 
     def get(self, request: Request, **kwargs: str) -> Response:
-        return self.list(request)
+        page = self.paginate_queryset(self.filter_queryset(self.get_queryset()))
+        return self.get_paginated_response(self.get_serializer(self.shown(list(page or ())), many=True).data)
+
+    def shown(self, page: list[Any]) -> list[Any]:
+        """What the serializer is given for a page's rows."""
+        return page

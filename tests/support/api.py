@@ -1,14 +1,15 @@
-"""Synthetic responses, and a client that holds a token."""
+"""A client that holds a token, and a small synthetic study with every awkward kind of value."""
 
 from django.test import Client
-from django.utils import timezone
 
-from instruments.engine import score_values
+from cohorts.enrolment import update_participant
 from reports.api.tokens import create_token
-from surveys.models import Response
-from tests.support import make
+from tests.support import datasets, make
 
 DLI = {f"q{number}": 2 for number in range(1, 11)}
+HABITS = {"naps": 0, "walks": 2, "far": -0.5, "drinks": [-1, "NA"], "remark": "=1+1", "phone": "555-0142"}
+# What no token may ever see: see `datasets.people`, and the identifiers in `habits_study`.
+PRIVATE = ("Planted", "planted", "EXT-7", "555-0142", "BADGE")
 
 
 def with_token(study, *scopes, **options):
@@ -18,17 +19,25 @@ def with_token(study, *scopes, **options):
     return client
 
 
-def response(participant, wave, answers=DLI, occurrence=1, version=None, **fields):
-    version = version or wave.instruments.first().version
-    assignment = participant.assignments.filter(wave=wave, occurrence=occurrence).first()
-    return Response.objects.create(
-        study=participant.study,
-        participant=participant,
-        assignment=assignment or make.assignment(participant, wave, occurrence, completed_at=timezone.now()),
-        instrument=version.instrument,
-        version=version,
-        consent_version=participant.study.consent_versions.last(),
-        answers=answers,
-        scores=score_values(version.definition, answers),
-        **{"submitted_at": timezone.now()} | fields,
+def habits_study(slug="sleep"):
+    """Ann answered both instruments, then the reworded habits. Bob answered the habits once. Cat never did."""
+    study = make.study(slug)
+    main, lab = (study.cohorts.create(slug=name, title=name.capitalize()) for name in ("main", "lab"))
+    study.attributes.create(key="age", type="integer", privacy="quasi", bands=[40])
+    study.attributes.create(key="badge", privacy="identifier")
+    first = datasets.publish(study, datasets.HABITS)
+    wave = make.wave(study, "monthly", instruments=["dli", first], every="1 month", times=3)
+    people = datasets.people(
+        study, [{"age": age, "badge": f"BADGE{age}"} for age in (31, 42, 53)], cohort=main
     )
+    ann, bob, _ = people
+    update_participant(bob, cohort=lab)
+    [preview] = datasets.people(study, [{}], is_preview=True)
+
+    datasets.answer(wave, make.version(), [(ann, DLI), (preview, DLI)])
+    datasets.answer(wave, first, [(ann, HABITS)])
+    datasets.answer(wave, first, [(bob, {"walks": 0})], missing={"naps": "declined", "phone": "declined"})
+    second = datasets.publish(study, datasets.reworded(datasets.HABITS))
+    datasets.answer(wave, second, [(ann, {"walks": 2, "far": 1})], occurrence=2)
+    study.people = people
+    return study

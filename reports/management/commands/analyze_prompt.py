@@ -17,7 +17,7 @@ MAX_BYTES = 5 * MAX_CHARACTERS  # no encoding needs more than four bytes for a c
 
 
 class Command(CohortwellCommand):
-    help = "Estimates how much a prompt asks of a language model. Reads standard input when given no text."
+    help = "Estimate how much a prompt asks of a language model. With no text, read standard input."
 
     def add_arguments(self, parser: CommandParser) -> None:
         source = parser.add_mutually_exclusive_group()

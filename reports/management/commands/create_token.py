@@ -9,7 +9,7 @@ from reports.api.tokens import Scope, create_token
 
 
 class Command(CohortwellCommand):
-    help = "Prints a new API token for a study. It is stored as a hash, and cannot be shown again."
+    help = "Print a new API token for a study. It is stored as a hash, and cannot be shown again."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("study", help="The study's short name.")

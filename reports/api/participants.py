@@ -1,0 +1,88 @@
+"""Participants by code, their windows, and who has been erased."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+
+from cohorts.models import Participant
+from reports.api import fields
+from reports.api.coded import visible_attributes
+from reports.api.filters import AssignmentFilters, ErasureFilters, ParticipantFilters
+from reports.api.views import StudyList
+from surveys.models import Assignment
+
+
+class ParticipantSerializer(serializers.Serializer[Any]):
+    participant = serializers.CharField(source="code")
+    cohort = serializers.CharField(source="cohort.slug", allow_null=True)
+    status = serializers.ChoiceField(["active", "declined", "withdrawn"])
+    consent_version = serializers.IntegerField(
+        source="consent.number", allow_null=True, help_text="The last one that they signed."
+    )
+    shares = serializers.BooleanField(help_text="Their consent now covers a public release.")
+    start_date = serializers.DateField()
+    attributes = serializers.DictField(child=fields.AttributeValue(), help_text="Without identifiers.")
+    updated_at = serializers.DateTimeField()
+
+
+class AssignmentSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField()
+    participant = serializers.CharField(source="participant.code")
+    wave = serializers.CharField(source="wave.key")
+    occurrence = serializers.IntegerField()
+    opens_at = serializers.DateTimeField()
+    closes_at = serializers.DateTimeField()
+    completed_at = serializers.DateTimeField(allow_null=True)
+
+
+class ErasureSerializer(serializers.Serializer[Any]):
+    participant = serializers.CharField(source="code")
+    erased_at = serializers.DateTimeField(source="updated_at")
+
+
+@extend_schema(tags=["people"])
+class Participants(StudyList):
+    """Everyone in the study, by code. Previews and erased people are left out."""
+
+    serializer_class = ParticipantSerializer
+    filterset_class = ParticipantFilters
+    queryset = Participant.objects.none()
+
+    def get_queryset(self) -> QuerySet[Participant]:
+        people = Participant.objects.counted().filter(study=self.study)
+        return people.select_related("cohort", "consent").defer("consent__document")
+
+    def shown(self, page: list[Any]) -> list[Any]:
+        keys = visible_attributes(self.study)
+        for person in page:
+            person.attributes = {key: person.attributes.get(key) for key in keys}
+        return page
+
+
+@extend_schema(tags=["people"])
+class Assignments(StudyList):
+    """Each person's windows that have opened, whether or not they answered."""
+
+    serializer_class = AssignmentSerializer
+    filterset_class = AssignmentFilters
+    queryset = Assignment.objects.none()
+
+    def get_queryset(self) -> QuerySet[Assignment]:
+        windows = Assignment.objects.filter(wave__study=self.study, participant__is_preview=False)
+        return windows.select_related("participant", "wave").only(
+            "participant__code", "wave__key", "occurrence", "opens_at", "closes_at", "completed_at"
+        )
+
+
+@extend_schema(tags=["people"])
+class Erasures(StudyList):
+    """The codes of people whose data was erased. Delete everything that you hold under them."""
+
+    serializer_class = ErasureSerializer
+    filterset_class = ErasureFilters
+    queryset = Participant.objects.none()
+
+    def get_queryset(self) -> QuerySet[Participant]:
+        return self.study.participants.filter(status=Participant.Status.ERASED, is_preview=False)

@@ -1,0 +1,62 @@
+import io
+import re
+import subprocess
+import sys
+
+import pytest
+from django.core.management import call_command
+from django.test import Client
+
+from cohorts.erasure import erase
+from reports.api.tokens import Scope
+from reports.api.urls import urlpatterns
+from reports.norms import recompute_norms
+from tests.support import datasets, make
+from tests.support.api import habits_study, with_token
+
+
+def test_the_schema_is_valid_openapi_and_describes_every_route(db):
+    call_command("spectacular", "--validate", "--fail-on-warn", stdout=io.StringIO())
+    described = Client().get("/api/schema/?format=json").json()["paths"]
+    routes = [f"/api/{each.pattern}" for each in urlpatterns if str(each.pattern).startswith("v1/")]
+    assert sorted(described) == sorted(re.sub(r"<\w+:(\w+)>", r"{\1}", route) for route in routes)
+
+
+@pytest.mark.slow
+def test_schemathesis_finds_no_server_error_and_no_departure_from_the_schema(site, settings, tmp_path):
+    settings.REST_FRAMEWORK = settings.REST_FRAMEWORK | {"DEFAULT_THROTTLE_RATES": {"token": "99999/minute"}}
+    study = habits_study()
+    crowd = datasets.people(study, [{"age": 30}] * 31)
+    datasets.answer_at_random(study.waves.get(), make.version(), crowd)
+    erase(crowd[0])
+    recompute_norms(study)
+    secret = with_token(study, *Scope.values).secret
+    session = make.signed_in(make.member(study, is_superuser=True)).cookies["sessionid"].value
+    csrf = "c" * 32
+    (tmp_path / "schemathesis.toml").write_text(f"""
+        [parameters]
+        "path.slug" = "sleep"
+        "path.instrument" = "daily-habits"
+        "path.key" = "monthly"
+
+        [[operations]]
+        include-path-regex = "/studies/"
+        headers = {{ Authorization = "Bearer {secret}" }}
+
+        [[operations]]
+        include-path-regex = "/prompts/"
+        headers = {{ Cookie = "sessionid={session}; csrftoken={csrf}", X-CSRFToken = "{csrf}" }}
+    """)
+    run = subprocess.run(
+        [
+            *(sys.executable, "-m", "schemathesis.cli", "run", f"{site}/api/schema/", "--checks", "all"),
+            *("--seed", "1", "--max-examples", "10", "--phases", "coverage,fuzzing", "--no-color"),
+            *("--generation-database", "none", "--suppress-health-check", "all", "--request-timeout", "120"),
+        ],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    print(run.stdout)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert "Authentication failed" not in run.stdout
