@@ -56,7 +56,7 @@ def flow_tiles(flow: Flow, *, guarded: bool) -> list[Tile]:
         tile("invited", "everyone enrolled"),
         tile("consented", "at some time", undecided="yet to decide", declined="declined"),
         tile("active", "with surveys to come"),
-        tile("completed", "answered their last survey", lapsed="more missed their last survey"),
+        tile("completed", "finished the study", lapsed="more ended without the final survey"),
         tile("withdrawn", "left the study"),
     ]
 

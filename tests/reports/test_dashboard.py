@@ -93,7 +93,7 @@ def test_scores_show_each_persons_latest_and_each_cohorts_mean_with_its_interval
     assert bars == {"10 to 11": 1, "12 to 13": 1, "14 to 15": 1, "20 to 21": 2, "40": 1}
     point = lines(page, "over time")["a"][1]
     assert (point.y, point.low, point.high, point.n) == approx((12, 7.032, 16.968, 3), abs=0.001)
-    assert "12.0 (7.0 to 17.0; n\u00a0=\u00a03)" in page.text
+    assert "12.0 <small>7.0 to 17.0; n\u00a0=\u00a03</small>" in page.text
 
 
 def test_overdue_people_are_listed_by_code_for_those_who_follow_progress(study, wave):
