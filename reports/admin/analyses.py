@@ -86,7 +86,9 @@ class AnalysisForm(ReadingForm):
                 about.has_default and name in about.needs
             )
             self.fields[name] = forms.CharField(
-                required=False, max_length=4000, help_text=f"{HINTS[name].rstrip('.')}.{default}"
+                required=name in about.needs and not about.has_default,
+                max_length=4000,
+                help_text=f"{HINTS[name].rstrip('.')}.{default}",
             )
         if about.has_default and kind != "cfa":
             self.fields["score"] = forms.CharField(

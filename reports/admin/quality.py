@@ -30,6 +30,7 @@ LISTS = {"flagged": "To review", "kept": "Kept", "excluded": "Excluded"}
 def quality(request: HttpRequest, study: Study) -> HttpResponseBase:
     may_decide = may(request.user, Ability.MANAGE, study)
     ticked = [int(pk) for pk in request.POST.getlist("response") if pk.isdecimal() and len(pk) < 19]
+    shown = request.GET["show"] if request.GET.get("show") in LISTS else "flagged"
     fault = ""
     if request.method == "POST":
         if not may_decide:
@@ -42,11 +43,9 @@ def quality(request: HttpRequest, study: Study) -> HttpResponseBase:
             fault = refusal.message
         else:
             current_summary(study, recount=True)
-            return redirect(request.get_full_path())
+            return redirect(f"{request.path}?show={shown}")
 
     counted = current_summary(study)
-    shown = request.GET.get("show", "")
-    shown = shown if shown in LISTS else "flagged"
     responses = study.responses.completed().filter(excluded_at__isnull=shown != "excluded").order_by("-pk")
     if shown != "excluded":
         responses = responses.filter(kept__isnull=shown == "flagged")

@@ -101,7 +101,14 @@ def describe_items(sample: Sample) -> Result:
         f"Each of {len(firsts):,} people's first response, before any item is reversed. Missing counts those "
         "who saw an item and skipped or declined it.",
         charts=[
-            Chart("grid", "How the answers are spread", series[start : start + 15], "Answer", percent=True)
+            Chart(
+                "grid",
+                "How the answers are spread",
+                series[start : start + 15],
+                "Answer",
+                percent=True,
+                series_label="Item",
+            )
             for series in scales.values()
             for start in range(0, len(series), 15)
         ],
@@ -251,13 +258,17 @@ def change(sample: Sample, rule: Score) -> Result:
         with suppress(NoConvergence):
             fit = fit_simplifying(data, f"score ~ {fixed} + (1 + {unit} | participant)")
     fit = fit or fit_mixed(data, f"score ~ {fixed} + (1 | participant)")
-    result, slope = mixed_result(fit), fit[unit]
-    whose = f" in the cohort {min(sizes.index, key=str.casefold)}" if fixed != unit else ""
-    figure = Figure(
-        f"Change per {unit[:-1]}{whose}", number(slope.estimate), f"95% interval {between(slope.ci)}"
-    )
+    result, per = mixed_result(fit), f"Change per {unit[:-1]}"
+    if fixed == unit:
+        slopes = {per: fit[unit]}
+    else:  # the same model, written so that each cohort's slope is a coefficient
+        apart = fit_mixed(data, fit.formula.replace(fixed, f"cohort / {unit}"))
+        slopes = {f"{per}: {cohort}": apart[f"cohort{cohort}:{unit}"] for cohort in sizes.index}
+    figures = [
+        Figure(name, number(e.estimate), f"95% interval {between(e.ci)}") for name, e in slopes.items()
+    ]
     text = f"Time is {unit} since each person's first response. {result.sections[0].text}"
-    return Result(result.document, [replace(result.sections[0], text=text, figures=[figure], charts=[])])
+    return Result(result.document, [replace(result.sections[0], text=text, figures=figures, charts=[])])
 
 
 def scoring_model(definition: Definition) -> FactorModel:

@@ -115,7 +115,7 @@ def progress_charts(summary: Summary, *, guarded: bool) -> dict[str, Chart]:
             y_range=(0, 1.04),
             percent=True,
             note="Of the people who have ever answered, the share who answered here or later. "
-            f"Someone who has not come this far yet counts only as far as they have come.{caution}",
+            f"The latest shares rise again if people come back.{caution}",
         )
     return charts if summary.occasions else {}
 
@@ -154,9 +154,21 @@ def score_charts(summary: Summary, score: ScoreSummary, *, guarded: bool) -> dic
         [Series(summary.cohorts[pk], points) for pk, points in lines.items() if points],
         _axis(summary),
         "Mean score",
+        y_range=_readable_range([point for points in lines.values() for point in points]),
         note=f"Means with 95% intervals, of whoever answered each time.{caution}",
     )
     return charts
+
+
+def _readable_range(points: list[Point]) -> tuple[float, float] | None:
+    """The interval of a handful of people is so wide that it would flatten everything else."""
+    steady = [point for point in points if (point.n or 0) >= SMALLEST_GROUP]
+    ends = [end for point in steady for end in (point.low, point.high) if end is not None]
+    ends += [point.y for point in points if point.y is not None]
+    if not steady or min(ends) == max(ends):
+        return None
+    margin = (max(ends) - min(ends)) / 8
+    return min(ends) - margin, max(ends) + margin
 
 
 def _merged(bins: list[tuple[float, float, int]]) -> list[tuple[float, float, int]]:
@@ -185,7 +197,7 @@ def _waves(summary: Summary) -> set[int]:
 
 def _axis(summary: Summary) -> str:
     waves = _waves(summary)
-    return f"{summary.waves[min(waves)]}, occurrence" if len(waves) == 1 < len(summary.occasions) else "Wave"
+    return summary.waves[min(waves)] if len(waves) == 1 < len(summary.occasions) else "Wave"
 
 
 def _position(summary: Summary, occasion: Occasion) -> str | float:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from itertools import groupby
+from itertools import groupby, pairwise
 from operator import itemgetter
 from statistics import fmean
 
@@ -14,8 +14,6 @@ from instruments.models import InstrumentVersion
 from reports.dashboard.records import NO_COHORT, Mean, Quality, ScoreSummary
 from reports.quality import Checker
 from reports.stats.norms import Distribution, Moments
-
-MOST_BINS = 21
 
 Line = tuple[int, int, str]  # an instrument, a series of comparable versions, and a score's key
 Cell = tuple[int, int, int]  # a wave, an occurrence and a cohort
@@ -98,22 +96,16 @@ def _summaries(
 
 
 def histogram(counts: Counter[float], ends: tuple[float, float] | None) -> list[tuple[float, float, int]]:
-    """Bins of a round width that cover the scale. The last may hold the scale's top and nothing more."""
+    """Bins of a round width that cover the scale. The scale's top goes in the last."""
     low, high = min([*counts, *(ends or ())]), max([*counts, *(ends or ())])
-    least = (high - low) / (MOST_BINS - 1) or 1
     whole = all(float(value).is_integer() for value in counts)
-    if whole:
-        least = max(least, 1)
+    least = max((high - low) / (10 if counts.total() < 500 else 20), whole) or 1
     power = 10 ** math.floor(math.log10(least))
     width = next(step * power for step in (1, 2, 5, 10) if step * power >= least)
-
-    def place(value: float) -> int:
-        return math.floor(round(value / width, 9))
-
+    first = math.floor(round(low / width, 9))
+    last = int(high) if whole and width == 1 else max(first, math.ceil(round(high / width, 9)) - 1)
     filled: Counter[int] = Counter()
     for value, count in counts.items():
-        filled[place(value)] += count
-    return [
-        (round(index * width, 9), min(round((index + 1) * width, 9), high + whole), filled[index])
-        for index in range(place(low), place(high) + 1)
-    ]
+        filled[min(math.floor(round(value / width, 9)), last)] += count
+    edges = [*(round(index * width, 9) for index in range(first, last + 1)), high + whole]
+    return [(start, end, filled[first + index]) for index, (start, end) in enumerate(pairwise(edges))]

@@ -47,6 +47,7 @@ class Chart:
     percent: bool = False
     digits: int = 1
     note: str = ""
+    series_label: str = "Series"
 
     @property
     def positions(self) -> list[str | float]:
@@ -64,14 +65,19 @@ class Chart:
         return f"{value:z,.{self.digits}f}"
 
     def table(self) -> tuple[list[str], list[list[str]]]:
-        """A header, and rows of text: one for each x with a column for each series, or one for each point."""
+        """A header, and rows of text: one for each x, or for a scatter each point, or for a grid each series."""
         if self.kind == "scatter":
-            return ["Series", self.x_label, self.y_label], [
+            return [self.series_label, self.x_label, self.y_label], [
                 [series.name, label(point.x), self._cell(point)]
                 for series in self.series
                 for point in series.points
             ]
         cells = [{point.x: self._cell(point) for point in series.points} for series in self.series]
+        if self.kind == "grid":
+            return [self.series_label, *map(label, self.positions)], [
+                [series.name, *(row.get(x, "–") for x in self.positions)]
+                for series, row in zip(self.series, cells, strict=True)
+            ]
         header = [self.x_label, *(series.name or self.y_label for series in self.series)]
         return header, [[label(x), *(column.get(x, "–") for column in cells)] for x in self.positions]
 

@@ -68,7 +68,11 @@ def draw(chart: Chart, format: str, *, titled: bool = True) -> bytes:
     rows = {"rows": len(chart.positions), "dots": len(chart.positions), "grid": len(chart.series)}
     height = 3.0
     if chart.kind in rows:
-        per_row = 0.4 if chart.kind == "grid" else 0.16 + 0.12 * len(chart.series)
+        per_row = (
+            (0.4 if len(chart.series) < 7 else 0.24)
+            if chart.kind == "grid"
+            else 0.16 + 0.12 * len(chart.series)
+        )
         height = min(1.1 + per_row * rows[chart.kind], 30)
     heading = textwrap.wrap(_printable(chart.title), 58) if titled else []
     note = textwrap.wrap(_printable(chart.note), 88) if titled else []

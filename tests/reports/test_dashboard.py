@@ -90,7 +90,7 @@ def test_scores_show_each_persons_latest_and_each_cohorts_mean_with_its_interval
         answer(group, wave, scores, 2)
     page = visit(study)
     bars = {point.x: point.y for point in lines(page, "distribution")[""] if point.y}
-    assert bars == {"10 to 11": 1, "12 to 13": 1, "14 to 15": 1, "20 to 21": 2, "40": 1}
+    assert bars == {"10 to 14": 3, "20 to 24": 2, "35 to 40": 1}
     point = lines(page, "over time")["a"][1]
     assert (point.y, point.low, point.high, point.n) == approx((12, 7.032, 16.968, 3), abs=0.001)
     assert "12.0 <small>7.0 to 17.0; n\u00a0=\u00a03</small>" in page.text
@@ -116,8 +116,8 @@ def test_no_score_of_a_small_group_reaches_a_reader_without_the_data(study, wave
         "few": None, "some": None, "many": 20
     }  # fmt: skip
     assert [(point.x, point.y) for point in lines(page, "distribution")[""]] == [
-        ("0 to 11", 6),
-        ("12 to 40", 11),
+        ("0 to 14", 6),
+        ("15 to 40", 11),
     ]
     assert (lines(page, "Completion")["few"][0].y is None) == (role == "viewer")
     assert "39.5" not in page.text
