@@ -1,5 +1,6 @@
 """Reading the columns that an analysis names from a researcher's own file."""
 
+import unicodedata
 from pathlib import Path
 from typing import IO
 
@@ -38,17 +39,17 @@ def column_roles(request: Request) -> dict[str, str]:
 
 
 def _column(table: Table, column: int, role: str) -> pd.Series:
-    if role == "id":
-        return pd.Series(table.ids(column), dtype=object)
-    if role == "number" or table.is_numeric(column):
+    if role == "number" or (role != "id" and table.is_numeric(column)):
         return pd.Series(table.numbers(column), dtype=float)
     if role == "outcome":
         return pd.Series(table.yes_no(column), dtype=float)
-    texts = pd.Series(table.texts(column), dtype=object)
+    texts = pd.Series(table.ids(column) if role == "id" else table.texts(column), dtype=object)
     spellings = texts.dropna().drop_duplicates()
-    if len(alike := spellings[spellings.str.casefold().duplicated(keep=False)]):
+    plain = spellings.map(lambda text: unicodedata.normalize("NFKC", text).casefold().rstrip(".,;"))
+    if len(alike := plain[plain.duplicated(keep=False)].sort_values().index[:6]):
+        examples = "" if role == "id" else f" ({', '.join(f'“{text}”' for text in spellings[alike])})"
         table.notices.append(
-            f"In {table.name(column)}, these differ only in capitals, and count as different categories: "
-            f"{', '.join(sorted(alike, key=str.casefold)[:6])}."
+            f"In {table.name(column)}, {table.name_rows(alike.tolist())} hold values that are spelt nearly "
+            f"alike{examples}. They count as different; if they are the same, spell them the same."
         )
     return texts

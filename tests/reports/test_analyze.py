@@ -229,3 +229,11 @@ def test_a_condition_given_in_words_is_coded_for_mediation_and_the_coding_is_tol
     found = analyze("mediation", "--file", tmp_path / "words.csv", *paths.split())
     assert found["a"] == approx(10.747, abs=0.001)
     assert found["warnings"] == ["In A, “even” counts as 0 and “mixed” as 1."]
+
+
+def test_categories_and_ids_that_are_spelt_nearly_alike_are_pointed_out(tmp_path):
+    table = pd.read_csv(DATA / "awkward.csv")
+    table.loc[0, ["arm", "id"]] = ["coached.", "P01"]
+    table.to_csv(tmp_path / "typed.csv", index=False)
+    _, err = printed("lmm", "--file", tmp_path / "typed.csv", "--formula", "y ~ arm + (1|id)")
+    assert "In arm, rows 2" in err and "“coached.”" in err and "In id, rows 2" in err
