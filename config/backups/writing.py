@@ -23,7 +23,7 @@ from config.cli import installed_version
 from reports.snapshot import snapshot
 
 PASSING_APPS = {"sessions", "axes"}  # who is signed in or locked out just now
-STORED_FOLDERS = ("exports", "releases", "uploads")
+STORED_FOLDERS = ("exports", "releases")  # not uploads, which only wait an hour for their import
 
 
 def write_backup(path: Path) -> Manifest:

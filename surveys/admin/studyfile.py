@@ -33,7 +33,11 @@ def _previewed(request: HttpRequest) -> bytes:
 @staff_page("study-file/", "load_study")
 def load(request: HttpRequest) -> HttpResponse:
     confirmed = "content" in request.POST
-    form = StudyFileForm(request.POST, request.FILES) if request.POST and not confirmed else StudyFileForm()
+    form = (
+        StudyFileForm(request.POST, request.FILES)
+        if request.method == "POST" and not confirmed
+        else StudyFileForm()
+    )
     context: dict[str, object] = {"form": form, "submit": "Preview"}
     try:
         if confirmed:

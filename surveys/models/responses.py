@@ -64,6 +64,11 @@ class Response(models.Model):
             models.UniqueConstraint(fields=["assignment", "instrument", "block"], name="response_once")
         ]
         indexes = [
+            models.Index(
+                fields=["study", "instrument"],
+                name="response_excluded",
+                condition=Q(excluded_at__isnull=False),
+            ),
             models.Index(fields=["study", "instrument", "id"], name="response_table"),
             models.Index(
                 fields=["study", "updated_at"],

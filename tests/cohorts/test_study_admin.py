@@ -1,0 +1,62 @@
+import pytest
+
+from cohorts.models import AuditEvent, Study
+from tests.support import make
+
+pytestmark = pytest.mark.django_db
+
+
+def form(**changes):
+    rows = {
+        f"{name}-{count}_FORMS": 0 for name in ("cohorts", "attributes") for count in ("TOTAL", "INITIAL")
+    }
+    study = {"title": "Sleep", "slug": "sleep", "contact_email": "team@example.org", "status": "draft"}
+    usual = {
+        "timezone": "UTC",
+        "language": "en",
+        "on_withdrawal": "keep",
+        "release_license": "CC0-1.0",
+        "release_k": 5,
+    }
+    return rows | study | usual | changes
+
+
+def test_whoever_starts_a_study_owns_it():
+    user = make.member(make.study(), "viewer")
+    attribute = {"attributes-TOTAL_FORMS": 1, "attributes-0-key": "age", "attributes-0-type": "integer"}
+    typed = form(release_authors="Lab A\r\nLab B", **attribute, **{"attributes-0-bands": "30, 45.5"})
+    page = make.signed_in(user).post("/admin/cohorts/study/add/", typed, follow=True)
+    study = Study.objects.get(slug="sleep")
+    assert page.request["PATH_INFO"] == "/admin/studies/sleep/"
+    assert user.memberships.get(study=study).role == "owner"
+    assert (study.release_authors, study.attributes.get().bands) == (["Lab A", "Lab B"], [30, 45.5])
+    assert AuditEvent.objects.get(action="study.added").user == user
+
+
+def test_a_study_without_consent_stays_a_draft_and_keeps_what_was_typed():
+    page = make.signed_in(make.member(make.study())).post("/admin/cohorts/study/add/", form(status="active"))
+    assert "needs a published consent text" in page.text
+    assert 'value="team@example.org"' in page.text
+
+
+def test_an_attribute_with_values_cannot_be_removed():
+    study = make.study("sleep")
+    age = study.attributes.create(key="age", type="integer")
+    make.participant(study, attributes={"age": 30})
+    row = {"id": age.pk, "study": study.pk, "key": "age", "type": "integer", "DELETE": "on"}
+    typed = form(
+        **{"attributes-TOTAL_FORMS": 1, "attributes-INITIAL_FORMS": 1},
+        **{f"attributes-0-{k}": v for k, v in row.items()},
+    )
+    page = make.signed_in(make.member(study)).post(f"/admin/cohorts/study/{study.pk}/change/", typed)
+    assert "participants have values" in page.text
+    assert study.attributes.exists()
+
+
+@pytest.mark.parametrize("is_preview", [True, False])
+def test_only_a_study_that_never_had_a_participant_can_be_deleted(is_preview):
+    study = make.study()
+    make.assignment(make.participant(study, is_preview=is_preview), make.wave(study))
+    make.signed_in(make.member(study)).post(f"/admin/cohorts/study/{study.pk}/delete/")
+    assert Study.objects.exists() != is_preview
+    assert AuditEvent.objects.filter(action="consent.published").exists()

@@ -1,0 +1,99 @@
+import re
+from datetime import timedelta
+
+import pytest
+from django.test import Client
+from django.utils import timezone
+
+from cohorts.models import AuditEvent, Invitation, User
+from tests.support import make
+
+ACCOUNT = {"username": "newcomer", "password1": make.PASSWORD, "password2": make.PASSWORD}
+
+
+@pytest.fixture
+def study(db):
+    return make.study("sleep")
+
+
+@pytest.fixture
+def owner(study):
+    return make.signed_in(make.member(study, username="owner"))
+
+
+def invite(owner, role="analyst", email="new@example.org"):
+    return owner.post("/admin/studies/sleep/team/", {"email": email, "role": role}).context["link"]
+
+
+def test_an_invitation_is_mailed_and_makes_an_account_with_that_role_only(study, owner, smtp, client):
+    invite(owner)
+    [mail] = smtp.received
+    assert client.get(mail.link).status_code == 200
+    assert client.post(mail.link, ACCOUNT, follow=True).request["PATH_INFO"] == "/admin/studies/sleep/"
+    user = User.objects.get(username="newcomer")
+    assert (user.email, user.memberships.get().role, user.is_superuser) == (
+        "new@example.org",
+        "analyst",
+        False,
+    )
+    assert client.get("/admin/cohorts/study/add/").status_code == 403
+    assert Client().post(mail.link, ACCOUNT | {"username": "second"}).status_code == 404
+
+
+def test_someone_with_an_account_joins_with_it(study, owner):
+    user = make.member(make.study())
+    make.signed_in(user).post(invite(owner, "viewer"))
+    assert user.memberships.get(study=study).role == "viewer"
+
+
+def test_a_member_who_opens_the_link_does_not_spend_it(owner):
+    link = invite(owner)
+    assert "already on this team" in owner.post(link, follow=True).text
+    assert Invitation.objects.exists()
+
+
+def test_an_invitation_ends_with_time_when_taken_back_and_when_its_sender_leaves(study, owner, clock, client):
+    taken_back = invite(owner)
+    owner.post(f"/admin/studies/sleep/team/invitations/{Invitation.objects.get().pk}/")
+    second = make.member(study)
+    orphaned = invite(make.signed_in(second))
+    owner.post(f"/admin/studies/sleep/team/{second.memberships.get().pk}/", {"remove": ""})
+    aging = invite(owner, email="other@example.org")
+    assert [client.get(link).status_code for link in (taken_back, orphaned, aging)] == [404, 404, 200]
+    clock.set(timezone.now() + timedelta(days=15))
+    assert client.get(aging).status_code == 404
+
+
+@pytest.mark.parametrize("change", [{"remove": ""}, {"role": "viewer"}])
+def test_the_last_owner_cannot_step_down(study, owner, change):
+    url = f"/admin/studies/sleep/team/{study.memberships.get().pk}/"
+    assert "needs an owner" in owner.post(url, change).text
+    make.member(study)
+    owner.post(url, change)
+    assert not study.memberships.filter(user__username="owner", role="owner").exists()
+
+
+@pytest.mark.parametrize("role", ["coordinator", "analyst", "viewer"])
+def test_only_an_owner_gives_roles(study, role):
+    user = make.member(study, role)
+    client = make.signed_in(user)
+    assert (
+        client.post("/admin/studies/sleep/team/", {"email": "a@example.org", "role": "owner"}).status_code
+        == 403
+    )
+    assert (
+        client.post(f"/admin/studies/sleep/team/{user.memberships.get().pk}/", {"role": "owner"}).status_code
+        == 403
+    )
+
+
+def test_the_audit_trail_is_searchable_and_its_export_is_safe_in_a_spreadsheet(study, owner):
+    invite(make.signed_in(make.member(study, username="@sum")))
+    make.study("other")
+    listing = owner.get("/admin/cohorts/auditevent/", {"q": "team.invited"})
+    assert len(listing.context["cl"].result_list) == 1
+    export = re.search(r'href="([^"]*export/[^"]*)"', listing.text)[1]
+    header, row = b"".join(owner.get(export).streaming_content).decode().splitlines()
+    assert header.startswith("at,study,who,action")
+    assert ",sleep,'@sum,team.invited," in row
+    assert AuditEvent.objects.get(action="audit.exported").study == study

@@ -1,0 +1,116 @@
+"""The Compose file, without a Docker engine: its form, and each service's own command as a process."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import urllib.request
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.support.installation import Installation, empty_postgres_database
+from tests.support.needs import EXAMPLES, ROOT, missing
+from tests.support.processes import Process, free_port, is_listening
+from tests.support.smtp import MailServer
+
+GIVEN = {"POSTGRES_PASSWORD": "synthetic p@ss/word", "COHORTWELL_BASE_URL": "https://surveys.example.org"}
+RUNNING = ["web", "worker", "jobs", "beat"]
+
+
+def compose_config(variables):
+    candidates = [[shutil.which("docker"), "compose"], [shutil.which("docker-compose")]]
+    for program in candidates:
+        if program[0] and subprocess.run([*program, "version"], capture_output=True).returncode == 0:
+            command = [*program, "--env-file", os.devnull, "config", "--format", "json"]
+            env = {"PATH": os.environ["PATH"], "HOME": str(Path.home())} | variables
+            return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
+    missing("Docker Compose (only the client)")
+
+
+@pytest.fixture(scope="module")
+def services():
+    return json.loads(compose_config(GIVEN).stdout)["services"]
+
+
+@pytest.mark.parametrize("name", GIVEN)
+def test_no_secret_or_address_has_a_default(name):
+    result = compose_config(GIVEN | {name: ""})
+    assert (result.returncode != 0, f"Set {name}" in result.stderr) == (True, True)
+
+
+def test_services_wait_for_one_migration_share_their_data_and_are_watched(services):
+    assert [name for name, service in services.items() if "migrate" in (service["command"] or [])] == [
+        "migrate"
+    ]
+    for name in RUNNING:
+        assert services[name]["depends_on"]["migrate"]["condition"] == "service_completed_successfully"
+        assert [volume["target"] for volume in services[name]["volumes"]] == ["/data"]
+    assert {name for name, service in services.items() if "healthcheck" not in service} == {"migrate"}
+    assert [port["host_ip"] for service in services.values() for port in service.get("ports", [])] == [
+        "127.0.0.1"
+    ]
+    assert services["postgres"]["volumes"]
+    assert re.findall(r"^USER (\w+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE) == ["cohortwell"]
+
+
+@pytest.mark.slow
+def test_each_services_own_command_runs_passes_its_check_and_stops_cleanly(services, postgres, tmp_path):
+    port, redis_port = free_port(), free_port()
+
+    def local(words):
+        words = [
+            word.replace("0.0.0.0", "127.0.0.1").replace(":8000", f":{port}").replace("$$", "$")
+            for word in words
+        ]
+        program = {"cohortwell": [sys.executable, ROOT / "manage.py"], "CMD": [], "CMD-SHELL": ["sh", "-c"]}
+        return local(words[1:]) if words[0] == "CMD" else [*program.get(words[0], words[:1]), *words[1:]]
+
+    def passes_check(name):
+        check = local(services[name]["healthcheck"]["test"])
+        return subprocess.run(check, cwd=ROOT, env=lab.env, capture_output=True).returncode == 0
+
+    with empty_postgres_database("compose") as database, MailServer() as smtp, ExitStack() as stack:
+        variables = {
+            name: value for name, value in services["web"]["environment"].items() if name != "PGPASSWORD"
+        }
+        variables |= {
+            "DATABASE_URL": database,
+            "REDIS_URL": f"redis://127.0.0.1:{redis_port}/0",
+            "EMAIL_URL": smtp.url,
+        }
+        variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        lab = Installation(tmp_path, **variables, COHORTWELL_SWEEP_SECONDS="1")
+
+        def start(name, *extra):
+            command = [*local(services[name]["command"]), *extra]
+            return stack.enter_context(Process(command, tmp_path / f"{name}.log", lab.env))
+
+        redis = start("redis", "--port", redis_port, "--bind", "127.0.0.1", "--dir", tmp_path)
+        assert start("migrate").popen.wait() == 0
+        redis.wait_until(lambda: is_listening(redis_port), "Redis listens")
+        assert not passes_check("web")
+
+        study = re.sub(r"quiet_hours.*", "", (EXAMPLES / "study.yaml").read_text()).replace(
+            '"09:00"', '"00:00"'
+        )
+        (tmp_path / "study.yaml").write_text(study)
+        (tmp_path / "roster.csv").write_text("email\nperson@example.org\n")
+        lab.run("load_study", "study.yaml")
+        lab.run("import_participants", "worklife", "roster.csv")
+        running = {name: start(name) for name in RUNNING}
+        running["worker"].wait_until(lambda: smtp.received, "the invitation arrives")
+        for name, process in running.items():
+            process.wait_until(lambda name=name: passes_check(name), f"{name} passes its health check")
+
+        path = smtp.received[0].link.removeprefix(GIVEN["COHORTWELL_BASE_URL"])
+        behind_proxy = {"Host": "surveys.example.org", "X-Forwarded-Proto": "https"}
+        request = urllib.request.Request(
+            f"http://127.0.0.1:{port}/static/portal/portal.css", headers=behind_proxy
+        )
+        with urllib.request.urlopen(request) as stylesheet:
+            assert (path[:4], stylesheet.status) == ("/go/", 200)
+        assert {name: process.terminate() for name, process in running.items()} == dict.fromkeys(RUNNING, 0)
