@@ -24,7 +24,18 @@ from surveys.timetable import History, Planned, Timetable
 from surveys.timing import MAX_LENGTH
 
 BATCH = 500
-PLANNING_FIELDS = ["study", "cohort", "status", "timezone", "start_date", "seed", "plan_due_at"]
+PLANNING_FIELDS = ["study", "cohort", "status", "source", "is_preview", "timezone", "start_date", "seed"]
+
+
+def gets_windows(person: Participant) -> bool:
+    """A preview may try a study before it is active. Someone known only from imported answers is not asked."""
+    study = person.study
+    is_running = study.is_active or (person.is_preview and study.status != Study.Status.CLOSED)
+    return (
+        is_running
+        and person.status == Participant.Status.ACTIVE
+        and person.source != Participant.Source.IMPORT
+    )
 
 
 def notice_changes(study: Study | None = None) -> None:
@@ -75,7 +86,8 @@ def plan(people: Iterable[Participant], *, include_closed: bool = False, now: da
 
 def catch_up(person: Participant) -> None:
     """Opens what is due for someone who comes before the sweep does. Usually it makes no query."""
-    if person.plan_due_at and person.plan_due_at <= timezone.now() and person.study.is_active:
+    is_due = person.plan_due_at is not None and person.plan_due_at <= timezone.now()
+    if (is_due or person.is_preview) and gets_windows(person):  # the sweep does not watch a draft's waves
         plan([person])
 
 
@@ -90,7 +102,7 @@ def after_completion(assignment: Assignment) -> None:
 
 def upcoming(person: Participant, limit: int = 5) -> list[Planned]:
     """The next windows that will open for someone who is taking part, soonest first."""
-    if person.status != Participant.Status.ACTIVE or not person.study.is_active:
+    if not gets_windows(person):
         return []
     history = defaultdict(list)
     for assignment in person.assignments.all():
@@ -134,17 +146,13 @@ def set_by_row(model: type[Model], values: Mapping[int, Mapping[str, Any]]) -> N
 
 def _plan(people: Sequence[Participant], now: datetime, include_closed: bool = False) -> int:
     """The caller has locked these people. Reading the waves only now means that no edit can slip between."""
-    studies = {person.study_id for person in people}
-    if include_closed:
-        timetables = {study.pk: Timetable.of(study) for study in Study.objects.filter(pk__in=studies)}
-    else:
-        timetables = Timetable.by_study(studies)
+    timetables = Timetable.by_study({person.study_id for person in people})
     histories = _histories(people, timetables)
     opening: list[Assignment] = []
     for person in people:
         timetable = timetables[person.study_id]
         person.study, person.plan_due_at = timetable.study, None
-        if person.status == Participant.Status.ACTIVE:
+        if gets_windows(person) or (include_closed and person.status == Participant.Status.ACTIVE):
             opening += _open_windows(timetable, person, histories[person.pk], now, include_closed)
 
     # An occurrence that someone has had keeps its times, even if the schedule now puts it elsewhere.
@@ -206,11 +214,7 @@ def _retime_mail(
     people: Mapping[int, Participant], timetables: Mapping[int, Timetable], now: datetime
 ) -> None:
     """Moves the coming mail of open windows to where the reminders, zone and quiet hours now put it."""
-    taking_part = [
-        pk
-        for pk, person in people.items()
-        if person.status == Participant.Status.ACTIVE and person.study.is_active
-    ]
+    taking_part = [pk for pk, person in people.items() if gets_windows(person)]
     rows = Assignment.objects.open(now).filter(participant__in=taking_part).exclude(mail_due_at__lte=now)
     changes = {}
     for row in rows.select_for_update(skip_locked=True, no_key=True):  # a locked one is being answered

@@ -55,11 +55,11 @@ class Timetable:
 
     @classmethod
     def by_study(cls, ids: Collection[int] | None = None) -> dict[int, "Timetable"]:
-        """For these studies or all, in three queries. The waves of a study that is not active are not read."""
-        studies = Study.objects.all() if ids is None else Study.objects.filter(pk__in=ids)
+        """In three queries. Without `ids` it reads every study, but only the active ones' waves."""
+        studies = list(Study.objects.all() if ids is None else Study.objects.filter(pk__in=ids))
         waves = defaultdict(list)
-        active = Wave.objects.filter(study__in=studies.filter(status=Study.Status.ACTIVE))
-        for wave in active.defer("design").prefetch_related("cohorts"):
+        wanted = [study.pk for study in studies if study.is_active or ids is not None]
+        for wave in Wave.objects.filter(study__in=wanted).defer("design").prefetch_related("cohorts"):
             waves[wave.study_id].append(wave)
         return {study.pk: cls(study, waves[study.pk]) for study in studies}
 

@@ -1,5 +1,6 @@
 """Putting mail in the outbox. Whether it still makes sense is decided at sending."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -15,6 +16,7 @@ from cohorts.tokens import new_token
 from surveys.mail.checks import reason_to_drop, with_facts
 from surveys.models import Assignment, Message
 from surveys.models.mail import WindowMail
+from surveys.models.waves import AssignmentQuerySet
 from surveys.planning import BATCH, set_by_row
 from surveys.timetable import Timetable
 
@@ -147,6 +149,31 @@ def resend(assignment: Assignment, by: audit.Actor = None) -> Message:
     audit.record("mail.resent", person.study_id, by=by, participant=person, subject=message)
     background.nudge("surveys.tasks.deliver")
     return message
+
+
+@transaction.atomic
+def remind(assignments: AssignmentQuerySet, by: audit.Actor = None) -> int:
+    """Queues an extra reminder for those that are open. Asking twice within a minute sends one."""
+    now = timezone.now()
+    rows = list(assignments.open(now).values_list("pk", "participant", "wave__study"))
+    messages = [
+        Message(
+            study_id=study,
+            participant_id=person,
+            assignment_id=pk,
+            key=f"extra:{pk}:{now:%Y%m%d%H%M}",
+            kind=WindowMail.REMINDER,
+            origin=Message.Origin.TEAM,
+            scheduled_at=now,
+            due_at=now,
+        )
+        for pk, person, study in rows
+    ]
+    Message.objects.bulk_create(messages, batch_size=BATCH, ignore_conflicts=True)
+    for study, count in Counter(message.study_id for message in messages).items():
+        audit.record("mail.reminded", study, by=by, count=count)
+    background.nudge("surveys.tasks.deliver")
+    return len(messages)
 
 
 @transaction.atomic

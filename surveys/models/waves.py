@@ -107,17 +107,29 @@ class WaveInstrument(models.Model):
         return str(self.version)
 
 
+def is_open(now: datetime) -> Q:
+    """It can be answered now."""
+    return Q(completed_at__isnull=True, opens_at__lte=now, closes_at__gt=now)
+
+
+def is_overdue(now: datetime) -> Q:
+    """It is still open, with more than half of its time gone."""
+    return is_open(now) & Q(GreaterThan(Value(now) - F("opens_at"), F("closes_at") - Value(now)))
+
+
+def is_missed(now: datetime) -> Q:
+    return Q(completed_at__isnull=True, closes_at__lte=now)
+
+
 class AssignmentQuerySet(models.QuerySet["Assignment"]):
     def open(self, now: datetime) -> "AssignmentQuerySet":
-        """Those that can be answered now."""
-        return self.filter(completed_at__isnull=True, opens_at__lte=now, closes_at__gt=now)
+        return self.filter(is_open(now))
 
     def overdue(self, now: datetime) -> "AssignmentQuerySet":
-        """Those still open with more than half of their time gone."""
-        return self.open(now).filter(GreaterThan(Value(now) - F("opens_at"), F("closes_at") - Value(now)))
+        return self.filter(is_overdue(now))
 
     def missed(self, now: datetime) -> "AssignmentQuerySet":
-        return self.filter(completed_at__isnull=True, closes_at__lte=now)
+        return self.filter(is_missed(now))
 
 
 class Assignment(models.Model):
@@ -128,9 +140,9 @@ class Assignment(models.Model):
     participant = models.ForeignKey(Participant, models.CASCADE, related_name="assignments")
     wave = models.ForeignKey(Wave, models.PROTECT, related_name="assignments")
     occurrence = models.PositiveIntegerField(default=1)
-    opens_at = models.DateTimeField()
-    closes_at = models.DateTimeField()
-    completed_at = models.DateTimeField(null=True, blank=True)
+    opens_at = models.DateTimeField("opens")
+    closes_at = models.DateTimeField("closes")
+    completed_at = models.DateTimeField("answered", null=True, blank=True)
 
     mail_due_at = models.DateTimeField(null=True, editable=False)  # when the sweep next queues its mail
     mail_count = models.PositiveSmallIntegerField(default=0, editable=False)  # numbers its messages' keys

@@ -10,6 +10,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_safe
 
 from cohorts.addresses import absolute_url
+from cohorts.rights import stop_mail
 from surveys import planning
 from surveys.links import Scope, find_link
 from surveys.mail.wording import local_time
@@ -30,8 +31,7 @@ def unsubscribe(request: HttpRequest, token: str) -> HttpResponse:
         return render(request, "portal/link_needed.html", status=404)
     person = link.participant
     if request.method == "POST":
-        person.mail_stopped_at = person.mail_stopped_at or timezone.now()
-        person.save(update_fields=["mail_stopped_at"])
+        stop_mail(person)
     with as_seen_by(person):
         stopped = request.method == "POST" or person.mail_stopped_at is not None
         return render(request, "portal/unsubscribe.html", {"study": person.study, "stopped": stopped})

@@ -1,4 +1,4 @@
-"""Running the sweep and the outbox in a test, against a real SMTP server. Import the fixtures to use them."""
+"""Running the sweep and the outbox in a test, against a real SMTP server."""
 
 from datetime import UTC, datetime
 

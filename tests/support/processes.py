@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+from tests.support.needs import ROOT, missing
 
 
 def free_port():
@@ -38,12 +38,12 @@ def wait_until(condition, what, seconds=180):
 class Process:
     """A command and its children. Use as a context manager, which kills whatever is left."""
 
-    def __init__(self, command, log, env=None):
+    def __init__(self, command, log, env=None, cwd=ROOT):
         self.log = Path(log)
         with self.log.open("ab") as output:
             self.popen = subprocess.Popen(
                 [str(word) for word in command],
-                cwd=ROOT,
+                cwd=cwd,
                 env=env,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
@@ -95,7 +95,7 @@ class RedisServer:
     def start(self):
         program = shutil.which("redis-server")
         if not program:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)("redis-server is not installed")
+            missing("redis-server on the PATH")
         options = ["--bind", "127.0.0.1", "--port", self.port, "--save", "", "--dir", self.folder]
         self.process = Process([program, *options], self.folder / "redis.log")
         self.process.wait_until(lambda: is_listening(self.port), "Redis listens")

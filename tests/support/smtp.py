@@ -12,7 +12,8 @@ from aiosmtpd.controller import Controller
 
 from tests.support.processes import free_port
 
-HANG = "hang"  # say nothing until the server is released or stopped
+HANG = "hang"  # say nothing until the server is released or stopped, then drop the connection
+STALL = "stall"  # say nothing until the server is released, then carry on
 DROP = "drop"  # close the connection without a reply
 
 
@@ -43,7 +44,7 @@ class MailServer:
     """Use as a context manager. `url` suits EMAIL_URL, and `received` lists what arrived.
 
     Set `on_sender`, `on_recipient` or `on_data` to a function of the address. It returns None to
-    accept, or a reply such as "451 later", or HANG, or DROP. At `on_data`, HANG and DROP keep the
+    accept, or a reply such as "451 later", or HANG, STALL or DROP. At `on_data`, HANG and DROP keep the
     mail, as a server does that fails just before it confirms.
     """
 
@@ -52,7 +53,7 @@ class MailServer:
         self.url = f"smtp://127.0.0.1:{self.port}"
         self.received = []
         self.on_sender = self.on_recipient = self.on_data = lambda address: None
-        self.hanging = threading.Event()
+        self.silent = 0  # how many connections have met HANG or STALL
         self.released = threading.Event()
         self._options = options
         self._controller = None
@@ -80,29 +81,29 @@ class MailServer:
         return [mail.to for mail in self.received]
 
     async def _misbehave(self, server, fault):
-        if fault == HANG:
-            self.hanging.set()
+        if fault in (HANG, STALL):
+            self.silent += 1
             while not self.released.is_set():
                 await asyncio.sleep(0.02)
         if fault in (HANG, DROP):
             server.transport.abort()
             return "421 closing"
-        return fault
+        return None if fault == STALL else fault
 
     async def handle_MAIL(self, server, session, envelope, address, options):
-        if fault := self.on_sender(address):
-            return await self._misbehave(server, fault)
+        if reply := await self._misbehave(server, self.on_sender(address)):
+            return reply
         envelope.mail_from = address
         return "250 OK"
 
     async def handle_RCPT(self, server, session, envelope, address, options):
-        if fault := self.on_recipient(address):
-            return await self._misbehave(server, fault)
+        if reply := await self._misbehave(server, self.on_recipient(address)):
+            return reply
         envelope.rcpt_tos.append(address)
         return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
         fault = self.on_data(envelope.rcpt_tos[0])
-        if fault in (None, HANG, DROP):
+        if fault in (None, HANG, STALL, DROP):
             self.received.extend(Mail(to, envelope.original_content) for to in envelope.rcpt_tos)
-        return await self._misbehave(server, fault) if fault else "250 OK"
+        return await self._misbehave(server, fault) or "250 OK"

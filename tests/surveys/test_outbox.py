@@ -18,10 +18,8 @@ from surveys.mail import delivery, outbox, server
 from surveys.mail.outcomes import MAX_ATTEMPTS, MAX_UNCONFIRMED
 from surveys.models import AccessLink, Assignment, Message
 from tests.support import make
-from tests.support.mailing import clock, smtp, use_server, utc  # noqa: F401
+from tests.support.mailing import use_server, utc
 from tests.support.smtp import DROP, HANG, MailServer
-
-# ruff: noqa: F811
 
 
 @pytest.fixture
@@ -343,4 +341,4 @@ def test_the_calendar_holds_open_and_coming_windows_and_no_personal_link(study, 
     assert {str(event["summary"]) for event in events} == {"Weekly; a, b\nEND:VEVENT"}
     assert len({event["uid"] for event in events}) == 3
     assert b"/go/" not in reply.content
-    assert Client().get(reverse("portal:calendar")).status_code == 403
+    assert Client().get(reverse("portal:calendar")).url == reverse("portal:new_link")

@@ -11,9 +11,8 @@ from cohorts.models import Participant
 from surveys import planning, tasks
 from surveys.models import Assignment, Message, Wave
 from tests.support import make
-from tests.support.mailing import clock, smtp, utc  # noqa: F401
+from tests.support.mailing import utc
 
-# ruff: noqa: F811
 DAILY = {"every": "1 day", "times": 5, "at": ["09:00"], "open_for": "12 hours"}
 
 

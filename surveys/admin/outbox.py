@@ -1,0 +1,148 @@
+"""The outbox: what is queued, held, sent and failed, and why."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path, reverse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.views.decorators.http import require_POST
+
+from cohorts import audit
+from cohorts.access import Ability, may
+from cohorts.admin_pages import Section
+from cohorts.errors import Refusal
+from cohorts.scoped_admin import StudyScopedAdmin
+from surveys.links import issue_link
+from surveys.mail import outbox, server
+from surveys.mail.checks import with_facts
+from surveys.mail.wording import Letter, StudyTexts
+from surveys.models import Message
+
+State = Message.State
+BADGES = {State.SENT: "good", State.HELD: "warning", State.FAILED: "bad"}
+STAND_IN = "[their link]"
+
+
+@admin.register(Message)
+class OutboxAdmin(StudyScopedAdmin):
+    section = Section.PEOPLE
+    position = 40
+    menu_title = "Outbox"
+    view_ability = change_ability = Ability.CONTACTS
+    can_add = can_delete = False
+    list_display = ["what", "recipient", "status", "scheduled_at", "sent_at", "why"]
+    list_filter = ["state"]
+    list_select_related = ["participant", "assignment__wave"]
+    search_fields = ["participant__code__iexact"]
+    search_help_text = "A participant's code"
+    ordering = ["-pk"]
+    actions = ["retry"]
+    change_list_template = "admin/mail/outbox.html"
+
+    @admin.display(description="Mail")
+    def what(self, message: Message) -> str:
+        window = message.assignment
+        return (
+            f"{message.kind_in_words}: {window.wave} {window.occurrence}" if window else message.kind_in_words
+        )
+
+    @admin.display(description="To")
+    def recipient(self, message: Message) -> str:
+        return message.participant.code if message.participant else "Not a participant"
+
+    @admin.display(description="Status", ordering="state")
+    def status(self, message: Message) -> str:
+        badge = BADGES.get(State(message.state), "")
+        return format_html('<span class="badge {}">{}</span>', badge, message.get_state_display())
+
+    @admin.display(description="Cause")
+    def why(self, message: Message) -> str:
+        if message.cause and message.due_at and message.due_at > timezone.now() and not message.claim:
+            return f"{message.cause} (Next try: {message.due_at:%Y-%m-%d %H:%M} UTC.)"
+        return message.cause
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        response = super().changelist_view(request, extra_context)
+        context = getattr(response, "context_data", None) or {}
+        if listing := context.get("cl"):
+            rows = listing.get_queryset(request, exclude_parameters=["state__exact", "state__isnull"])
+            counts = dict(rows.order_by().values_list("state").annotate(Count("pk")))
+            context["tiles"] = [
+                (state.label, counts.get(state, 0), listing.get_query_string({"state__exact": state.value}))
+                for state in State
+            ]
+            context |= {"has_server": bool(settings.EMAIL_URL), "server": server.state()}
+            context["rate"] = settings.MAIL_PER_MINUTE
+        return response
+
+    @admin.action(description="Try again", permissions=["change"])
+    def retry(self, request: HttpRequest, queryset: QuerySet[Message]) -> None:
+        if count := outbox.retry(queryset, request.user):
+            messages.success(
+                request, f"Queued again: {count:,}. Mail that no longer makes sense will not go."
+            )
+        else:
+            messages.warning(request, "Only held, failed and waiting mail can be tried again.")
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        message = self.find(request, object_id)
+        this_one = Message.objects.filter(pk=message.pk)
+        if "retry" in request.POST:
+            self.retry(request, this_one)
+            return redirect(request.path)
+        [facts] = with_facts(this_one, timezone.now())
+        message = facts.message
+        may_show_link = self.may_show_link(request, message)
+        link = self.show_link(request, message) if may_show_link and "link" in request.POST else ""
+        audit.record(
+            "mail.viewed", message.study, by=request.user, participant=message.participant, subject=message
+        )
+        return self.page(
+            request,
+            "admin/mail/message.html",
+            self.what(message),
+            original=message,
+            status=self.status(message),
+            why=self.why(message),
+            address=facts.address,
+            letter=Letter.of(message, StudyTexts([message.study_id]), facts.name, link or STAND_IN, ""),
+            link=link,
+            may_show_link=may_show_link,
+            may_retry=message.state in outbox.RETRYABLE,
+        )
+
+    def may_show_link(self, request: HttpRequest, message: Message) -> bool:
+        """Other links than the portal's prove that someone owns an address, so they are shown more rarely."""
+        if message.kind in outbox.link_makers:
+            return message.state == State.HELD and may(request.user, Ability.MANAGE, message.study)
+        return message.participant is not None and (
+            message.assignment is not None or "{link}" in message.body
+        )
+
+    def show_link(self, request: HttpRequest, message: Message) -> str:
+        person = message.participant
+        if message.kind in outbox.link_makers:
+            link = outbox.link_makers[message.kind](message)
+        else:
+            link = person and issue_link(person, assignment=message.assignment)
+        if not link:
+            raise Refusal("What this mail was about has expired or is settled, so it has no link.")
+        audit.record("link.shown", message.study, by=request.user, participant=person, subject=message)
+        return link
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_POST(self.resume_view))
+        return [path("resume/", view, name="surveys_message_resume"), *super().get_urls()]
+
+    def resume_view(self, request: HttpRequest) -> HttpResponse:
+        if not self.has_change_permission(request):
+            raise PermissionDenied
+        server.resume(request.user)
+        messages.success(request, "The mail server will be tried again in a moment.")
+        return redirect(reverse("admin:surveys_message_changelist"))
