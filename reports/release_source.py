@@ -25,8 +25,6 @@ def outline(study: Study) -> Source:
     attributes = [attribute_column(attribute) for attribute in study.attributes.all()]
     if (cohort := cohort_column(study)).values:
         attributes.insert(0, replace(cohort, role="attribute"))
-    waves = study.waves.prefetch_related("cohorts")
-    limited = {wave.key: frozenset(cohort.slug for cohort in wave.cohorts.all()) for wave in waves}
     sharing = {f"participant__{field}": value for field, value in SHARING.items()}
     return Source(
         slug=study.slug,
@@ -40,7 +38,7 @@ def outline(study: Study) -> Source:
             for data in instruments
         ),
         versions={data.name: data.versions for data in instruments},
-        limited_waves={wave: cohorts for wave, cohorts in limited.items() if cohorts},
+        limited_waves=dict(_limited_waves(study)),
         materials=dict(_materials(study)),
         known=partial(_known, study),
         contact_email=study.contact_email,
@@ -64,6 +62,18 @@ def read_source(study: Study) -> Source:
         cells = attribute_cells(source.attributes, values | {"cohort": cohort})
         people.append(Person(code, cells, shared.setdefault(done, done), external_id or ""))
     return replace(source, people=people)
+
+
+def _limited_waves(study: Study) -> Iterator[tuple[str, frozenset[str]]]:
+    """A wave that follows one cohort's wave reaches only that cohort, whether or not it says so itself."""
+    waves = {wave.pk: wave for wave in study.waves.prefetch_related("cohorts")}
+    for wave in waves.values():
+        chain = [wave]
+        while chain[-1].after_id and waves[chain[-1].after_id] not in chain:
+            chain.append(waves[chain[-1].after_id])
+        limits = [frozenset(cohort.slug for cohort in each.cohorts.all()) for each in chain]
+        if any(limits):
+            yield wave.key, frozenset.intersection(*filter(None, limits))
 
 
 def _answered(instruments: list[InstrumentData]) -> dict[int, list[tuple[str, str]]]:

@@ -25,7 +25,7 @@ def _lines(source: Source, recipe: Recipe, report: RiskReport, sections: Sequenc
     yield f"# {inline(title(source))}\n"
     if source.description.strip():
         yield f"{inline(source.description)}\n"
-    yield f"{report.responses:,} responses from a data set of {report.people:,} people who agreed to sharing."
+    yield f"{report.people:,} people who agreed to sharing, and their {report.responses:,} responses."
     yield f"By {inline('; '.join(authors(source, recipe)))}. Licence: {inline(recipe.license)}.\n"
     yield "## Files\n\n| File | What it holds |\n|---|---|"
     for section in sections:

@@ -71,7 +71,9 @@ class RiskReport:
     def claim(self) -> str:
         if not self.counted:
             return f"De-identified; k = {self.k}, with no quasi-identifier released; some risk remains."
-        return f"De-identified; k = {self.k} on {'; '.join(self.counted)}; some risk remains."
+        return (
+            f"De-identified; k = {self.k} on these variables: {', '.join(self.counted)}; some risk remains."
+        )
 
     @classmethod
     def from_document(cls, document: dict[str, Any]) -> "RiskReport":

@@ -55,7 +55,7 @@ def test_an_owner_classifies_compares_bands_approves_and_downloads(site, desktop
     page.get_by_label("SPSS").check()
     page.get_by_role("button", name="Make a release").click()
     finish_job(page)
-    assert "k = 5 on cohort; age; gender" in page.inner_text("#content")
+    assert "k = 5 on these variables: cohort, age, gender" in page.inner_text("#content")
     check(page)
     page.get_by_label("I have read this report").check()
     page.get_by_role("button", name="Approve the release").click()

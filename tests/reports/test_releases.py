@@ -197,7 +197,8 @@ def test_the_codebooks_counts_come_from_the_released_data(study, tmp_path):
     withheld = sum(row["age"] == "[suppressed]" for row in read_csv(tmp_path / PEOPLE))
     assert (book["age"]["answered"], book["age"]["suppressed"], withheld) == ("6", "7", 7)
     assert book["q1"]["answered"] == "25"
-    assert "De-identified; k = 5 on cohort; age; some risk remains." in (tmp_path / "README.md").read_text()
+    claim = "De-identified; k = 5 on these variables: cohort, age; some risk remains."
+    assert claim in (tmp_path / "README.md").read_text()
 
 
 def test_a_synthetic_study_says_so_on_its_first_line(db, tmp_path):
@@ -228,6 +229,16 @@ def test_fewer_than_k_sharers_are_refused(db, tmp_path):
     ):
         release(datasets.answered_study(size=4), tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_wave_that_follows_one_cohorts_wave_tells_that_cohort_too(study, tmp_path):
+    lab = study.cohorts.create(slug="lab", title="Lab")
+    visit = make.wave(study, "visit")
+    visit.cohorts.add(lab)
+    later = make.wave(study, "later", after=visit)
+    datasets.answer_at_random(later, make.version(), datasets.people(study, [{"age": 33}] * 2, cohort=lab))
+    with pytest.raises(CommandError, match="2 of them have answers in visit, later"):
+        release(study, tmp_path)
 
 
 def test_a_folder_with_other_files_is_refused_and_left_alone(study, tmp_path):
