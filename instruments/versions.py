@@ -85,7 +85,7 @@ def start_draft(source: InstrumentVersion, *, by: Actor = None) -> InstrumentVer
 def edit_draft(draft: InstrumentVersion, change: Callable[[Editor], T], *, by: Actor = None) -> T:
     """Apply a change to the draft as it is now, so that two people's edits to different parts both stay."""
     _reload(draft, Status.DRAFT, action="edited")
-    editor = Editor(draft.definition)
+    editor = Editor(draft.definition, draft.earlier_keys())
     outcome = change(editor)
     _store(draft, editor.result(), by)
     return outcome

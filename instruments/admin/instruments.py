@@ -18,6 +18,7 @@ from instruments.models import Instrument, InstrumentVersion
 
 # Under a version's address. Each is named admin:instruments_instrumentversion_<name>.
 VERSION_PAGES = {
+    "change": ("", outline.outline),
     "arrange": ("arrange/", outline.arrange),
     "details": ("details/", parts.details),
     "add_item": ("new-item/", parts.item),
@@ -66,8 +67,13 @@ class InstrumentAdmin(StudyScopedAdmin):
         return super().get_queryset(request).select_related("study").prefetch_related(versions)
 
     def get_urls(self) -> list[URLPattern]:
-        view = self.admin_site.admin_view(starting.upload)
-        return [path("upload/", view, name="instruments_instrument_upload"), *super().get_urls()]
+        guarded = self.admin_site.admin_view
+        versions = [
+            path(f"versions/<int:pk>/{route}", guarded(view), name=f"instruments_instrumentversion_{name}")
+            for name, (route, view) in VERSION_PAGES.items()
+        ]
+        upload = path("upload/", guarded(starting.upload), name="instruments_instrument_upload")
+        return [upload, *versions, *super().get_urls()]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return bool(study_ids(request.user, Ability.DESIGN))
@@ -106,30 +112,3 @@ class InstrumentAdmin(StudyScopedAdmin):
     def version_list(self, instrument: Instrument) -> str:
         links = [(v.status, version_url(v), v.number, v.status) for v in list(instrument.versions.all())[-4:]]
         return format_html_join(" ", '<a class="badge version-{}" href="{}">{}: {}</a>', links)
-
-
-@admin.register(InstrumentVersion)
-class InstrumentVersionAdmin(StudyScopedAdmin):
-    change_ability = None
-    actions = None
-    in_menu = False
-
-    def get_urls(self) -> list[URLPattern]:
-        ours = [
-            path(
-                f"<int:pk>/{route}",
-                self.admin_site.admin_view(view),
-                name=f"instruments_instrumentversion_{name}",
-            )
-            for name, (route, view) in VERSION_PAGES.items()
-        ]
-        return [*ours, *super().get_urls()]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[InstrumentVersion]:
-        return super().get_queryset(request).select_related("instrument").defer("document")
-
-    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        version = self.find(request, object_id)
-        if request.method == "POST":
-            raise PermissionDenied
-        return outline.outline(request, version.pk)

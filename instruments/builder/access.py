@@ -26,10 +26,6 @@ def may_change(user: Visitor, instrument: Instrument) -> bool:
     return may(user, Ability.DESIGN, instrument.study_id)
 
 
-def may_browse(user: Visitor) -> bool:
-    return user.is_superuser or bool(study_ids(user, Ability.VIEW))
-
-
 def version_url(version: InstrumentVersion, page: str = "change", *arguments: str) -> str:
     return reverse(f"admin:instruments_instrumentversion_{page}", args=[version.pk, *arguments])
 
@@ -39,8 +35,8 @@ def version_view(*, changes: bool = False, draft: bool = False) -> Callable[[Vie
 
     def decorate(view: View) -> View:
         @wraps(view)
-        def find(request: HttpRequest, pk: int | str, **arguments: Any) -> HttpResponse:
-            if not (may_browse(request.user) and str(pk).isdecimal() and len(str(pk)) < 19):
+        def find(request: HttpRequest, pk: int, **arguments: Any) -> HttpResponse:
+            if not (request.user.is_superuser or study_ids(request.user, Ability.VIEW)):
                 raise Http404
             rows = InstrumentVersion.objects.select_related("instrument__study")
             version = get_object_or_404(scope(rows, request.user, Ability.VIEW), pk=pk)

@@ -17,7 +17,7 @@ from instruments.builder.forms import (
 )
 from instruments.engine import Definition, Item
 from instruments.engine.editing import Editor
-from instruments.engine.items import SETTINGS, TYPE_NAMES
+from instruments.engine.items import SETTINGS
 
 TYPE_HINTS = {
     "single": "One answer from a list",
@@ -68,8 +68,8 @@ class ItemForm(ConditionalForm):
     earliest = forms.DateField(label="Earliest date", required=False, widget=_DATE)
     latest = forms.DateField(label="Latest date", required=False, widget=_DATE)
     max_length = forms.IntegerField(label="Most characters", required=False)
-    min_choices = forms.IntegerField(label="Fewest that must be chosen", required=False)
-    max_choices = forms.IntegerField(label="Most that can be chosen", required=False)
+    min_choices = forms.IntegerField(label="Fewest to choose", required=False)
+    max_choices = forms.IntegerField(label="Most to choose", required=False)
     required = tick_field("An answer is required")
     decline = tick_field("Offer “Prefer not to say”", "It is recorded apart from a skipped question.")
     shuffle = tick_field("Show the options in random order", "Each response's order is recorded.")
@@ -94,15 +94,14 @@ class ItemForm(ConditionalForm):
         *,
         page: str,
         attributes: list[str],
+        used_keys: set[str],
         item: Item | None = None,
         like: Item | None = None,
     ) -> None:
         """`item` is the one being edited. A new one goes after `like`, and starts with its answer format."""
         self.kind, self.page, self.item, self.like = kind, page, item, like
-        self.type_name = TYPE_NAMES[kind]
-        start = item.document() if item else self._new_item(definition)
-        if item and item.rows and kind != "matrix":
-            start.pop("rows")
+        self.free_keys = Editor(definition, used_keys).free_keys
+        start = item.document() if item else self._new_item()
         super().__init__(data, definition, {"required": True, "step": 1} | start)
         self.fields = {name: f for name, f in self.fields.items() if name in SETTINGS[kind] | {"match"}}
         self._suit_type()
@@ -117,12 +116,12 @@ class ItemForm(ConditionalForm):
         earlier = [flat for other in self._items_before() for flat in other.flatten()]
         self.offer_conditions(item.show_if if item else None, earlier, attributes)
 
-    def _new_item(self, definition: Definition) -> dict[str, Any]:
+    def _new_item(self) -> dict[str, Any]:
         start: dict[str, Any] = {"min": 0, "max": 10} if self.kind == "scale" else {}
         if self.like:
             own = ("text", "title", "help", "label", "note", "expect", "show_if", "rows")
             start = {name: value for name, value in self.like.document().items() if name not in own}
-        return start | {"key": next(Editor(definition).free_keys())}
+        return start | {"key": next(self.free_keys())}
 
     def _items_before(self) -> list[Item]:
         if self.item:
@@ -235,9 +234,7 @@ class ItemForm(ConditionalForm):
 
     def _rows(self) -> list[dict[str, Any]]:
         taken = {row["key"] for row in self.rows}
-        free = (
-            k for k in Editor(self.definition).free_keys(f"{self.cleaned_data['key']}_") if k not in taken
-        )
+        free = (k for k in self.free_keys(f"{self.cleaned_data['key']}_") if k not in taken)
         return [
             {
                 "key": row["key"] or next(free),

@@ -90,7 +90,14 @@ def item(request: HttpRequest, draft: InstrumentVersion, key: str = "") -> HttpR
     pages = [p for p in definition.pages if (near in p.items if near else p.key == request.GET.get("page"))]
     page = (pages or definition.pages)[-1].key
     form = ItemForm(
-        _posted(request), definition, kind, page=page, attributes=_attributes(draft), item=current, like=like
+        _posted(request),
+        definition,
+        kind,
+        page=page,
+        attributes=_attributes(draft),
+        used_keys=draft.earlier_keys(),
+        item=current,
+        like=like,
     )
     if "_preview" in request.POST:
         shown = (

@@ -74,7 +74,7 @@ def preview(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
             "version_url": version_url(version),
             "definition": definition,
             "languages": original.languages,
-            "attributes": typed,
+            "attributes": list(typed.items()),
             "phone": request.GET.get("width") == "phone",
             "restarted": restarted,
             "run": signer.sign_object(asdict(run), compress=True),

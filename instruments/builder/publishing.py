@@ -76,6 +76,10 @@ def publish(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
     cautions = find_cautions(definition)
     for language, path in stale_translations(earlier.definition, definition) if earlier else ():
         cautions.append(f"{path} was reworded, but its {language} translation was not.")
+    if earlier:
+        gone = version.earlier_keys() - {*earlier.definition.items_by_key, *earlier.definition.scores_by_key}
+        for key in sorted(gone & {*definition.items_by_key, *definition.scores_by_key}):
+            cautions.append(f"An older version also had a {key}. Exports put both in one column.")
     changes = marked_changes(earlier, version)
     return version_page(
         request,

@@ -16,7 +16,7 @@ METHODS = [
     ("weighted_sum", "Weighted sum"),
     ("weighted_mean", "Weighted mean"),
 ]
-IF_MISSING = [("prorate", "the mean of that person's other answers"), ("zero", "zero")]
+IF_MISSING = [("prorate", "the mean of the rest"), ("zero", "zero")]
 NORM = ("mean", "sd", "n", "population", "caveat")
 
 

@@ -1,7 +1,7 @@
 """The changes that the builder makes to a definition, each keeping the rest of it consistent."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from itertools import count
 from typing import Any
@@ -17,7 +17,8 @@ Document = dict[str, Any]
 class Editor:
     """Edits a copy of a definition's document. `result()` checks it and gives the new definition."""
 
-    def __init__(self, definition: Definition) -> None:
+    def __init__(self, definition: Definition, used_keys: Iterable[str] = ()) -> None:
+        self.used_keys = list(used_keys)
         self.document = definition.document()
         self.pages: list[Document] = self.document.setdefault("pages", [])
         self.scores: list[Document] = self.document.setdefault("scores", [])
@@ -39,8 +40,8 @@ class Editor:
         return definition
 
     def free_keys(self, stem: str = "q") -> Iterator[str]:
-        """Unused keys that continue the numbering, so that a gap left by a deleted item stays a gap."""
-        keys = [score["key"] for score in self.scores] + [page["key"] for page in self.pages]
+        """Keys that continue the numbering past `used_keys` too, so no new item inherits an old column."""
+        keys = self.used_keys + [part["key"] for part in (*self.scores, *self.pages)]
         keys += [part["key"] for item in self._items() for part in (item, *item.get("rows", ()))]
         pattern = re.compile(rf"{re.escape(stem)}(\d{{1,9}})", re.IGNORECASE)
         last = max((int(found[1]) for key in keys if (found := pattern.fullmatch(key))), default=0)

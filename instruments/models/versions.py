@@ -133,6 +133,12 @@ class InstrumentVersion(models.Model):
         earlier = self.instrument.versions.filter(number__lt=self.number)
         return self.last_published() or earlier.order_by("number").last()
 
+    def earlier_keys(self) -> set[str]:
+        """The keys that earlier versions have as columns in data sets."""
+        earlier = self.instrument.versions.filter(number__lt=self.number).defer("document")
+        definitions = [version.definition for version in earlier]
+        return {key for one in definitions for key in (*one.items_by_key, *one.scores_by_key)}
+
     def _frozen_row(self) -> "InstrumentVersion | None":
         frozen = InstrumentVersion.objects.exclude(status=self.Status.DRAFT).defer("document")
         return frozen.filter(pk=self.pk).first() if self.pk else None

@@ -137,6 +137,13 @@ def test_a_new_option_never_takes_a_deleted_options_code(study, owner):
     assert [option.code for option in now(version).items[0].options] == [0, 2]
 
 
+def test_a_new_item_never_takes_the_key_of_an_earlier_versions_item(study, owner):
+    version = versions.start_draft(published(study, choice("q1"), choice("q2")))
+    owner.post(version_url(version, "remove", "item", "q2"))
+    submit(owner, f"{version_url(version, 'add_item')}?type=text", text="New?")
+    assert keys(version) == [["q1", "q3"]]
+
+
 def test_scores_conditions_and_translations_follow_a_new_key(study, owner):
     nested = {"not": {"any": [{"item": "q1", "value": 1}, {"item": "q1", "op": "unanswered"}]}}
     original = define(choice("q1"), choice("q2", show_if=nested), **SCORED)
@@ -259,7 +266,7 @@ def test_only_its_team_sees_an_instrument_and_only_owners_change_it(study):
         make.signed_in(make.member(make.study())),
         make.signed_in(make.member(study, "analyst")),
     )
-    for name in VERSION_PAGES:
+    for name in VERSION_PAGES.keys() - {"change"}:
         url = version_url(version, name, *ARGUMENTS.get(name, ()))
         assert stranger.post(url).status_code == 404, name
         assert analyst.post(url).status_code == (200 if name in READING else 403), name
@@ -283,6 +290,6 @@ def test_no_admin_page_changes_a_published_or_library_version(study):
         "document": "{}",
     }
     for version, allowed in ((own, {"new_draft", "retire"}), (make.version(), set())):
-        for name in {*VERSION_PAGES, "change", "delete"} - allowed:
+        for name in VERSION_PAGES.keys() - allowed:
             assert admin.post(version_url(version, name, *ARGUMENTS.get(name, ())), data).status_code < 500
     assert list(InstrumentVersion.objects.order_by("pk").values()) == before

@@ -10,7 +10,7 @@ from instruments.engine.items import TYPE_NAMES
 
 
 class Command(InstrumentCommand):
-    help = "Shows an instrument's items, options, scores, bands, norms, provenance and citation."
+    help = "Print an instrument's items, scores and source."
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)

@@ -9,7 +9,7 @@ from instruments.loading import load_file
 
 
 class Command(CohortwellCommand):
-    help = "Publishes a YAML definition, or makes drafts from a REDCap data dictionary."
+    help = "Publish a YAML instrument, or make drafts from a REDCap data dictionary."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, help="a .yaml definition, or a data dictionary as a table")

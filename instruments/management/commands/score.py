@@ -16,9 +16,7 @@ NO_ANSWER = ("", "-", "NA")
 
 
 class Command(InstrumentCommand):
-    help = (
-        "Scores one person's answers, asking for them if none are given, or a whole file. Nothing is stored."
-    )
+    help = "Score one person's answers, or a file. With no values it asks for them. Nothing is stored."
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
