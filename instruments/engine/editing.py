@@ -20,6 +20,7 @@ class Editor:
     def __init__(self, definition: Definition, used_keys: Iterable[str] = ()) -> None:
         self.used_keys = list(used_keys)
         self.document = definition.document()
+        self._wording = self._texts()
         self.pages: list[Document] = self.document.setdefault("pages", [])
         self.scores: list[Document] = self.document.setdefault("scores", [])
         self.translations: dict[str, dict[str, str]] = self.document.setdefault("translations", {})
@@ -29,11 +30,7 @@ class Editor:
             page.setdefault("items", [])
 
     def result(self) -> Definition:
-        paths = {path for path, _, _ in wording_places(self.document)}
-        for language, texts in self.translations.items():
-            self.translations[language] = {
-                path: text for path, text in texts.items() if text and path in paths
-            }
+        self._realign_translations()
         definition = Definition.from_document(self.document)
         if faults := [fault.message for fault in storage_faults(definition)]:
             raise DefinitionError("This change cannot be saved:", faults)
@@ -142,7 +139,6 @@ class Editor:
             self.scores.append(score.document())
         else:
             self.scores[self.scores.index(_named(self.scores, key, "score"))] = score.document()
-            self._rename_wording("scores", {key: score.key})
 
     def remove_score(self, key: str) -> None:
         self.scores.remove(_named(self.scores, key, "score"))
@@ -176,23 +172,30 @@ class Editor:
                 test["item"] = names[test["item"]]
         for item in self._items():
             for option in item.get("options", ()) if item["key"] in comparisons else ():
-                old, option["code"] = option["code"], names.get(option["code"], option["code"])
-                self._rename_wording(f"items.{item['key']}.options", {str(old): str(option["code"])})
+                option["code"] = names.get(option["code"], option["code"])
         for score in self.scores:
             for name in ("items", "reverse", "weights_from"):
                 score[name] = [names.get(key, key) for key in score.get(name, ())]
             score["weights"] = {names.get(key, key): w for key, w in score.get("weights", {}).items()}
-        self._rename_wording("items", names)
 
-    def _rename_wording(self, prefix: str, names: dict[str, str]) -> None:
-        def renamed(path: str) -> str:
-            if not path.startswith(f"{prefix}."):
-                return path
-            key, dot, rest = path.removeprefix(f"{prefix}.").partition(".")
-            return f"{prefix}.{names.get(key, key)}{dot}{rest}"
+    def _texts(self) -> dict[str, str]:
+        return {path: holder[name] for path, holder, name in wording_places(self.document)}
 
+    def _realign_translations(self) -> None:
+        """A translation follows its text to a new key, option code or band number, and into a copy."""
+        now = self._texts()
+        # Where a text stood in several places, the one that it has left comes last, and so wins.
+        places = sorted(self._wording, key=lambda path: now.get(path) != self._wording[path])
         for language, texts in self.translations.items():
-            self.translations[language] = {renamed(path): text for path, text in texts.items()}
+            known = {self._wording[path]: texts[path] for path in places if texts.get(path)}
+            moved = {
+                path: known[text]
+                for path, text in now.items()
+                if text in known and self._wording.get(path) != text
+            }
+            self.translations[language] = {
+                path: text for path, text in (texts | moved).items() if text and path in now
+            }
 
 
 def _named(parts: list[Document], key: str, kind: str) -> Document:

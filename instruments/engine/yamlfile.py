@@ -20,6 +20,8 @@ from yaml import events
 
 from cohorts.errors import Refusal
 
+from .parts import UNSTORABLE
+
 MAX_BYTES = 4_000_000
 MAX_VALUES = 400_000
 MAX_DEPTH = 40
@@ -80,13 +82,14 @@ class YamlFile:
 
 def explain(error: ValidationError, model: type[BaseModel]) -> Iterator[tuple[Location, str]]:
     """Pydantic's errors, each with its place, in words for the author of the file."""
-    for fault in error.errors(include_url=False):
+    for number, fault in enumerate(error.errors(include_url=False)):
         location, given = fault["loc"], fault["input"]
         name = next((step for step in reversed(location) if isinstance(step, str)), "")
         if fault["type"] == "missing":
             yield location, f"'{name}' is missing"
         elif fault["type"] == "extra_forbidden":
-            close = difflib.get_close_matches(name, _names_at(model, location[:-1]), n=1)
+            known = _names_at(model, location[:-1]) if number < MAX_FAULTS else []
+            close = difflib.get_close_matches(name[:60], known, n=1)
             hint = f"; did you mean '{close[0]}'?" if close else ""
             yield location, f"'{name[:60]}' is not a known setting{hint}"
         else:
@@ -201,6 +204,8 @@ class _Builder:
                 empty: Any = {} if isinstance(event, events.MappingStartEvent) else []
                 self.open.append(self.count(_Node(empty, line, event.anchor, depth=1)))
                 return
+            if UNSTORABLE.search(event.value):
+                raise self.refuse(line, "an escape stands for a control character, which cannot be stored")
             is_key = self.open and isinstance(self.open[-1].value, dict) and self.open[-1].key is None
             value = event.value if event.style or event.tag or is_key else _resolve(event.value)
             self.place(self.count(_Node(value, line, event.anchor, characters=len(event.value))))

@@ -155,6 +155,15 @@ def test_scores_conditions_and_translations_follow_a_new_key(study, owner):
     assert (definition.scores[0].items, find_faults(definition)) == (("works",), [])
 
 
+def test_translations_stay_with_their_labels_when_codes_change(study, owner):
+    spanish = {"title": "S", "items.q1.text": "¿?", "items.q1.options.0": "No.", "items.q1.options.1": "Sí"}
+    version = draft(study, choice("q1"), translations={"es": spanish})
+    submit(owner, version_url(version, "item", "q1"), option__code=["1", "0"])
+    owner.post(version_url(version, "arrange"), {"do": "item-copy:q1"})
+    labels = {"1": "No.", "0": "Sí"}
+    assert now(version).translated("es").option_labels == {"q1": labels, "q2": labels}
+
+
 def test_renaming_a_weighted_subscale_keeps_its_comparisons():
     editor = Editor(bundled("nasa-tlx-weighted"))
     mental = next(bundled("nasa-tlx-weighted").written_items())

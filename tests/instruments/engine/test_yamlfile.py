@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from instruments.engine import Refusal, yamlfile
+from instruments.engine.parts import UNSTORABLE
 
 
 def test_text_that_looks_like_something_else_stays_text():
@@ -48,10 +49,12 @@ DOUBLING = "a0: &a0 [[], []]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n
         ("a: b\ntext: Note: this", "line 2: .*put quotes"),
         ("a: 1\n---\nb: 2", "second document"),
         ("a: b\nc: \x00", "line 2"),
+        ('a: b\nc: "\\0"', "line 2: an escape"),
+        ('a: b\nc: "\\ud800"', "line 2"),
         ('a: "\\UFFFFFFFF"', "not valid YAML"),
         ("a: b\nc: Zoë".encode("cp1252"), r"not UTF-8 text \(line 2\)"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_a_bad_file_is_refused_with_its_cause(content, cause):
     with pytest.raises(Refusal, match=cause):
@@ -59,7 +62,7 @@ def test_a_bad_file_is_refused_with_its_cause(content, cause):
 
 
 TEXT = (
-    st.text(max_size=12)
+    st.text(max_size=12).map(lambda text: UNSTORABLE.sub("", text))
     | st.text(" \n:#-?'\"[,1.ano", max_size=8)
     | st.sampled_from(["null", "true", "1.5", ""])
 )
