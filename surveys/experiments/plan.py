@@ -56,7 +56,7 @@ QUESTIONS = {
     ),
     "body": Question(
         "Do the body's measures agree?",
-        "The within-person correlation of each outside measure with load, with a bootstrap over people.",
+        "The within-person correlation of each outside measure with load, Holm-adjusted over the measures.",
     ),
 }
 # The theory gives no formula for how its terms add, so there is nothing to preregister there.

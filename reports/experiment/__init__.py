@@ -1,0 +1,1 @@
+"""An experiment's analysis plan, run on its data and written up as one report."""

@@ -1,0 +1,88 @@
+"""What else was measured: behaviour under each factor, the team's ratings, and measures from outside."""
+
+from collections import Counter
+
+from cohorts.errors import Refusal
+from reports.experiment.findings import ALPHA, Section, Table, number, p_clause, span
+from reports.experiment.sample import Sample
+from reports.plots.charts import Chart, Point, Series
+from reports.stats.icc import icc
+from reports.stats.intervals import holm, within_correlation
+
+_BEHAVIOUR = (
+    *("sampling_rate", "intervention_rate", "decision_latency", "completion_time", "misses", "false_alarms"),
+    *("accuracy", "trust", "brier", "calibration_error", "quality"),
+)
+
+
+def load_column(sample: Sample) -> str:
+    """The one number that stands for load."""
+    if "supervisor" in sample.scores:
+        return "supervisor"
+    if not (choices := sample.scores or sample.subscales):
+        raise Refusal("The instrument has no score or rating to compare them with.")
+    return choices[0]
+
+
+def body(sample: Sample, section: Section) -> None:
+    columns = [name for name in sample.outside if name not in ("task_accuracy", "task_performance")]
+    if not columns:
+        raise Refusal("No outside measures have been added. Upload a file of them, or send them to the API.")
+    load, found = load_column(sample), {}
+    for column in columns:
+        with section.attempt(column):
+            found[column] = within_correlation(sample.blocks, column, load, "participant")
+    for (column, each), p in zip(found.items(), holm([each.p for each in found.values()]), strict=True):
+        section.numbers[f"r {column}"] = each.r
+        moves = "has no clear link with" if p >= ALPHA else "rises with" if each.r > 0 else "falls with"
+        section.find(
+            "note" if p < ALPHA else "unclear",
+            f"Within people, {column} {moves} the {load} score: r = {each.r:.2f} (95% interval "
+            f"{span(each.ci, 2)}, Holm-adjusted {p_clause(p)}; {each.people} people).",
+        )
+    if found:
+        series = [Series("r", [Point(column, each.r, *each.ci) for column, each in found.items()])]
+        title = f"Within-person correlation with the {load} score"
+        section.charts.append(Chart("dots", title, series, y_label="r", reference=0, digits=2))
+        section.limits.append(
+            "The platform does not know which way each measure should go, and a correlation does not show "
+            "that load caused the change."
+        )
+
+
+def behaviour(sample: Sample, section: Section) -> None:
+    columns = [f"task_{key}" for key in _BEHAVIOUR if sample.has(f"task_{key}")]
+    if columns:
+        levels = [(name, level) for name, each in sample.design.factors.items() for level in each]
+        means = [sample.blocks.loc[sample.blocks[name] == level, columns].mean() for name, level in levels]
+        rows = [
+            [column, *(number(mean[column], 2) if mean.notna()[column] else "" for mean in means)]
+            for column in columns
+        ]
+        header = ["Measure", *(f"{name.replace('_', ' ')}: {level}" for name, level in levels)]
+        section.tables.append(Table("Mean of each measure at each level", header, rows))
+    if sample.has("task_clock"):
+        clocks = sample.blocks["task_clock"].value_counts()
+        counts = ", ".join(f"{clock} {count}" for clock, count in clocks.items())
+        section.find("note", f"Blocks by the clock that timed them: {counts}.")
+    if sample.design.task == "supervision":
+        with section.attempt("Agreement on the syntheses"):
+            _raters(sample, section)
+
+
+def _raters(sample: Sample, section: Section) -> None:
+    rated = sample.ratings.notna()
+    panels = Counter(tuple(rated.columns[row]) for row in rated.to_numpy() if row.sum() > 1)
+    if not panels:
+        raise Refusal("No synthesis has been rated by two people yet.")
+    # The ICC needs the same raters throughout, so take the panel that gives the most ratings.
+    panel = list(max(panels, key=lambda raters: len(raters) * rated[list(raters)].all(axis=1).sum()))
+    result = icc(sample.ratings, panel)
+    single, mean = result["ICC2"], result["ICC2k"]
+    section.numbers |= {"ICC2": single.value, "ICC2k": mean.value}
+    section.find(
+        "note",
+        f"{len(panel)} raters, blind to cell and person, rated the same {result.n} syntheses. One rater's "
+        f"agreement, ICC(2,1), is {single.value:.2f} (95% interval {span(single.ci, 2)}); that of their mean, "
+        f"ICC(2,k), is {mean.value:.2f}.",
+    )
