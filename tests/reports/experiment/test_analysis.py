@@ -1,0 +1,136 @@
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from reports.experiment.analysis import analyse, answer
+from reports.experiment.findings import ALPHA
+from surveys.experiments.design import LOAD_FACTORS, Design
+from surveys.experiments.planted import CORE_ITEMS, SUPERVISOR_ITEMS, Planted
+from tests.support.synthetic_blocks import synthetic_sample
+
+FULL = Design(factors={name: ["low", "high"] for name in LOAD_FACTORS})
+SMALL = Design(factors={name: ["low", "high"] for name in list(LOAD_FACTORS)[:3]}, task="none")
+CREWS = Design(factors={"crew_size": [1, 2, 4, 8], "reliability_shift": ["none", "drop"]})
+
+
+@pytest.fixture(scope="module")
+def planted():
+    return synthetic_sample(FULL, Planted.usual(FULL), people=80, seed=1)
+
+
+def verdicts(section):
+    return [finding.verdict for finding in section.findings]
+
+
+def with_column(sample, **columns):
+    return type(sample)(**{**{key: getattr(sample, key) for key in sample.__dataclass_fields__}, "blocks": sample.blocks.assign(**columns)})
+
+
+def test_the_models_recover_the_planted_effects_and_no_others(planted):
+    section = answer(planted, "effects")
+    assert verdicts(section) == ["supported"] * 4
+    for factor, (target, points) in Planted.usual(FULL).effects.items():
+        for item in SUPERVISOR_ITEMS:
+            error = section.numbers[f"estimate {item} {factor}"] - (points if item == target else 0)
+            assert abs(error) < 3 * section.numbers[f"se {item} {factor}"] < 3
+
+
+def test_planted_loads_are_found_distinct_and_one_shared_load_is_not(planted):
+    assert verdicts(answer(planted, "distinct")) == ["supported"] * 4
+    noise = np.random.default_rng(1).normal(0, 5, (4, len(planted.blocks)))
+    shared = {item: planted.blocks["supervisor"] + each for item, each in zip(SUPERVISOR_ITEMS, noise, strict=True)}
+    assert "supported" not in verdicts(answer(with_column(planted, **shared), "distinct"))
+
+
+def test_load_is_found_to_carry_the_effect_and_the_path_is_called_associational(planted):
+    section = answer(planted, "mediation")
+    assert verdicts(section) == ["supported"] * 4
+    assert "associational" in section.limits[0]
+
+
+def test_two_factors_fit_and_one_does_not(planted):
+    section = answer(planted, "scale")
+    assert section.numbers["cfi Two factors"] > 0.95 > section.numbers["cfi One factor"]
+    assert verdicts(section) == ["note", "supported", "supported"]
+    assert "not identified" in section.limits[0]
+
+
+def test_an_item_at_the_floor_is_flagged(planted):
+    assert verdicts(answer(planted, "pilot")) == ["supported"]
+    section = answer(with_column(planted, physical=planted.blocks["physical"].where(planted.blocks["block"] > 4, 0)), "pilot")
+    assert section.numbers["floor physical"] == pytest.approx(0.25, abs=0.005)
+    assert "physical" in section.findings[0].text
+
+
+def test_a_capacity_limit_is_found_only_where_there_is_one(planted):
+    load = planted.blocks[[*CORE_ITEMS, *SUPERVISOR_ITEMS]].drop(columns="performance").sum(axis=1)
+    noise = np.random.default_rng(1).normal(0, 0.05, len(load))
+    straight = answer(with_column(planted, task_accuracy=1 - load / 2000 + noise), "capacity", ["effects"])
+    bent = answer(with_column(planted, task_accuracy=0.9 - (load - 450).clip(0) / 500 + noise), "capacity")
+    assert straight.exploratory
+    assert straight.numbers["slope"] == pytest.approx(-1 / 2000, rel=0.15)
+    assert verdicts(straight) == ["note", "unclear"]
+    assert verdicts(bent) == ["note", "supported"]
+    assert bent.numbers["breakpoint"] == pytest.approx(450, abs=12)
+
+
+@pytest.mark.parametrize(("peak", "verdict"), [(4, "supported"), (12, "unclear")])
+def test_an_inverted_u_needs_its_peak_inside_the_range(peak, verdict):
+    sample = synthetic_sample(CREWS, Planted(), people=24, seed=2)
+    noise = np.random.default_rng(1).normal(0, 0.02, len(sample.blocks))
+    curve = 0.9 - 0.005 * (sample.blocks["crew_size"] - peak) ** 2 + noise
+    section = answer(with_column(sample, task_accuracy=curve), "predictions")
+    assert section.findings[0].verdict == verdict
+    assert section.numbers["peak"] == pytest.approx(peak, rel=0.1)
+    shifted = sample.blocks[sample.blocks["reliability_shift"] == "drop"]
+    rise = shifted["task_error_rate_after"].mean() - shifted["task_error_rate_before"].mean()
+    assert section.numbers["after shift"] == pytest.approx(rise)
+
+
+def test_learning_is_found_and_predictions_without_data_say_so(planted):
+    learning = planted.blocks["task_accuracy"] + 0.01 * planted.blocks["block"]
+    section = answer(with_column(planted, task_accuracy=learning), "predictions")
+    assert section.numbers["trend task_accuracy"] == pytest.approx(0.01, abs=0.002)
+    assert "task_accuracy improves" in section.findings[0].text
+    assert [limit.split(":")[0] for limit in section.limits] == ["Crew size", "Reliability shifts"]
+
+
+def test_the_bodys_measures_follow_load_as_planted(planted):
+    numbers = answer(planted, "body").numbers
+    assert numbers["r task_hrv_rmssd"] < -0.3 < 0.2 < numbers["r task_pupil_mm"]
+
+
+def test_a_factor_with_three_levels_is_compared_last_against_first():
+    design = Design(factors={"sampling_rate": ["low", "medium", "high"], "ambiguity": ["low", "high"]}, task="none")
+    sample = synthetic_sample(design, Planted.usual(design), people=12, seed=3)
+    means = sample.blocks.groupby("sampling_rate")["oversight"].mean()
+    numbers = answer(sample, "effects").numbers
+    assert numbers["estimate oversight sampling_rate"] == pytest.approx(means["high"] - means["low"])
+    assert numbers["estimate oversight sampling_rate_level2"] == pytest.approx(means["medium"] - means["low"])
+
+
+@pytest.mark.parametrize("rows", [0, 1, 7, 20])
+def test_too_little_data_gives_limits_and_never_a_crash(planted, rows):
+    few = with_column(planted)
+    few.blocks, few.ratings = few.blocks.head(rows), pd.DataFrame()
+    sections = {section.key: section for section in analyse(few)}
+    assert all(section.limits for section in sections.values())
+    assert not sections["effects"].findings and not sections["distinct"].findings
+
+
+def test_people_who_give_one_rating_throughout_give_limits_and_never_a_crash(planted):
+    flat = with_column(planted, **dict.fromkeys([*CORE_ITEMS, *SUPERVISOR_ITEMS, "supervisor"], 50))
+    assert not [v for section in analyse(flat) for v in verdicts(section) if v == "supported" and section.key != "pilot"]
+
+
+@pytest.mark.slow
+def test_with_nothing_planted_the_models_reject_at_about_the_nominal_rate():
+    rejected = []
+    for seed in random.Random(0).sample(range(10**6), 50):
+        sample = synthetic_sample(SMALL, Planted(slope_sd=8), people=24, seed=seed)
+        numbers = answer(sample, "effects").numbers
+        rejected += [numbers[f"p {item} {factor}"] < ALPHA for factor, item in SMALL.targets.items()]
+    # Of 150 tests at 5%, 2 to 15 reject in 99 runs of 100. Without random slopes about 30 do.
+    assert 2 <= sum(rejected) <= 15
