@@ -172,8 +172,10 @@ def scale(sample: Sample, section: Section) -> None:
     section.find(
         verdict,
         f"Two factors fit {'better' if verdict == 'supported' else 'no better'} than one (χ² difference "
-        f"{gain.chisq:.1f} on {gain.df} df, {p_clause(gain.p)}). They correlate {two.correlations[0][2]:.2f}.",
+        f"{gain.chisq:.1f} on {gain.df} df, {p_clause(gain.p)}).",
     )
+    if (r := two.correlations[0].r) is not None:
+        section.find("note", f"The core and supervisor factors correlate {r:.2f}.")
     header = ["Model", "χ²", "df", "CFI", "TLI", "RMSEA", "SRMR", "RMSEA, 90% interval"]
     section.tables.append(Table("Fit", header, rows))
     loadings = [Point(f"{each.item} ({each.factor})", each.standardized) for each in two.loadings]

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict
 
+from cohorts.errors import Refusal
+from surveys.experiments.design import Design
+
 # The exact rule sends back what is more than 10% off. No figure is near that line, so the truth is plain.
 TOLERANCE_PERCENT = 10
 _RIGHT_WITHIN = 0.04
@@ -31,6 +34,15 @@ class Document(BaseModel):
     exact_rule: str = ""
     vague_rule: str = ""
     built_in: bool = False
+
+
+def check_enough(documents: list[Document], design: Design) -> None:
+    needed = max(design.largest_crew * design.outputs_per_agent, 4 if design.has_practice else 0)
+    if short := [each for each in documents if len(each.facts) < needed]:
+        raise Refusal(
+            f"Each document needs {needed} rows, one for each output of the largest block.",
+            [f"{each.title} has {len(each.facts)}." for each in short],
+        )
 
 
 # Each unit with how many of it make one of the first, which is the source's.

@@ -3,7 +3,6 @@
 from cohorts.errors import Refusal
 from cohorts.spreadsheets import ReadOptions, Table, read_table
 from cohorts.spreadsheets.reader import Source
-from surveys.experiments.design import Design
 from surveys.experiments.documents import Document, Fact
 
 COLUMNS = ("document", "passage", "topic", "right", "wrong")
@@ -37,15 +36,6 @@ def read_materials(source: Source, options: ReadOptions | None = None) -> tuple[
     if not by_document:
         raise Refusal("The file has column names but no rows.")
     return [_document(title, rows) for title, rows in by_document.items()], table.notices
-
-
-def check_enough(documents: list[Document], design: Design) -> None:
-    needed = max(design.largest_crew * design.outputs_per_agent, 4 if design.has_practice else 0)
-    if short := [each for each in documents if len(each.facts) < needed]:
-        raise Refusal(
-            f"Each document needs {needed} rows, one for each output of the largest block.",
-            [f"{each.title} has {len(each.facts)}." for each in short],
-        )
 
 
 def _check_row(table: Table, index: int, row: dict[str, str], columns: dict[str, int]) -> None:

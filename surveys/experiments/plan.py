@@ -92,7 +92,7 @@ class Protocol(BaseModel):
 
     plan: Plan
     design: dict[str, Any]
-    # "nasa-tlx-s version 1" to its SHA-256.
+    # "nasa-tlx-s@1" to its SHA-256.
     instruments: dict[str, str]
     materials: str = ""
 

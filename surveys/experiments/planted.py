@@ -51,7 +51,8 @@ class SyntheticPerson:
     def __init__(self, design: Design, planted: Planted, rng: random.Random) -> None:
         self.design, self.planted, self.rng = design, planted, rng
         level = rng.gauss(_TYPICAL_LOAD, 6)
-        self.baselines = {item: rng.gauss(level, 4) for item in (*CORE_ITEMS, *SUPERVISOR_ITEMS)}
+        items = dict.fromkeys([*CORE_ITEMS, *SUPERVISOR_ITEMS, *design.targets.values()])
+        self.baselines = {item: rng.gauss(level, 4) for item in items}
         self.slopes = {name: rng.gauss(0, planted.slope_sd) for name in design.targets}
         self.curiosity = rng.uniform(0.05, 0.3)
         self.pace = rng.lognormvariate(0, 0.2)
@@ -68,15 +69,11 @@ class SyntheticPerson:
         for name, target in self.design.targets.items():
             item, points = self.planted.effects.get(name, (target, 0.0))
             levels = self.design.factors[name]
-            if item in loads:
-                loads[item] += (points + self.slopes[name]) * (
-                    levels.index(cell[name]) / (len(levels) - 1) - 0.5
-                )
+            loads[item] += (points + self.slopes[name]) * (levels.index(cell[name]) / (len(levels) - 1) - 0.5)
         return {item: min(100, max(0, round(load / 5) * 5)) for item, load in loads.items()}
 
     def review(self, script: Script, ratings: dict[str, int]) -> Review:
-        slip = min(0.9, max(0.0, 0.22 + self.planted.slips_per_point * _excess_load(ratings)))
-        review = Review(script)
+        slip, review = self._slip(ratings), Review(script)
         while (output := review.output) is not None:
             if review.allowed == ("open",) or self.rng.random() < self._urge_to_check(review):
                 review.take(self._step("open", 1.5))
@@ -111,6 +108,13 @@ class SyntheticPerson:
             "hrv_rmssd": round(self.rng.gauss(self.hrv + self.planted.hrv_per_point * excess, 6), 1),
             "pupil_mm": round(self.rng.gauss(self.pupil + self.planted.pupil_per_point * excess, 0.2), 2),
         }
+
+    def outside_accuracy(self, ratings: dict[str, int]) -> float:
+        """As a lab's own task of twenty trials would report it."""
+        return fmean(self.rng.random() >= self._slip(ratings) for _ in range(20))
+
+    def _slip(self, ratings: dict[str, int]) -> float:
+        return min(0.9, max(0.0, 0.22 + self.planted.slips_per_point * _excess_load(ratings)))
 
     def _urge_to_check(self, review: Review) -> float:
         left = len(review.script.outputs) - len(review.decisions)

@@ -25,7 +25,12 @@ def verdicts(section):
 
 
 def with_column(sample, **columns):
-    return type(sample)(**{**{key: getattr(sample, key) for key in sample.__dataclass_fields__}, "blocks": sample.blocks.assign(**columns)})
+    return type(sample)(
+        **{
+            **{key: getattr(sample, key) for key in sample.__dataclass_fields__},
+            "blocks": sample.blocks.assign(**columns),
+        }
+    )
 
 
 def test_the_models_recover_the_planted_effects_and_no_others(planted):
@@ -40,7 +45,9 @@ def test_the_models_recover_the_planted_effects_and_no_others(planted):
 def test_planted_loads_are_found_distinct_and_one_shared_load_is_not(planted):
     assert verdicts(answer(planted, "distinct")) == ["supported"] * 4
     noise = np.random.default_rng(1).normal(0, 5, (4, len(planted.blocks)))
-    shared = {item: planted.blocks["supervisor"] + each for item, each in zip(SUPERVISOR_ITEMS, noise, strict=True)}
+    shared = {
+        item: planted.blocks["supervisor"] + each for item, each in zip(SUPERVISOR_ITEMS, noise, strict=True)
+    }
     assert "supported" not in verdicts(answer(with_column(planted, **shared), "distinct"))
 
 
@@ -53,13 +60,16 @@ def test_load_is_found_to_carry_the_effect_and_the_path_is_called_associational(
 def test_two_factors_fit_and_one_does_not(planted):
     section = answer(planted, "scale")
     assert section.numbers["cfi Two factors"] > 0.95 > section.numbers["cfi One factor"]
-    assert verdicts(section) == ["note", "supported", "supported"]
+    assert verdicts(section) == ["note", "supported", "supported", "note"]
     assert "not identified" in section.limits[0]
 
 
 def test_an_item_at_the_floor_is_flagged(planted):
     assert verdicts(answer(planted, "pilot")) == ["supported"]
-    section = answer(with_column(planted, physical=planted.blocks["physical"].where(planted.blocks["block"] > 4, 0)), "pilot")
+    section = answer(
+        with_column(planted, physical=planted.blocks["physical"].where(planted.blocks["block"] > 4, 0)),
+        "pilot",
+    )
     assert section.numbers["floor physical"] == pytest.approx(0.25, abs=0.005)
     assert "physical" in section.findings[0].text
 
@@ -103,7 +113,9 @@ def test_the_bodys_measures_follow_load_as_planted(planted):
 
 
 def test_a_factor_with_three_levels_is_compared_last_against_first():
-    design = Design(factors={"sampling_rate": ["low", "medium", "high"], "ambiguity": ["low", "high"]}, task="none")
+    design = Design(
+        factors={"sampling_rate": ["low", "medium", "high"], "ambiguity": ["low", "high"]}, task="none"
+    )
     sample = synthetic_sample(design, Planted.usual(design), people=12, seed=3)
     means = sample.blocks.groupby("sampling_rate")["oversight"].mean()
     numbers = answer(sample, "effects").numbers
@@ -122,7 +134,12 @@ def test_too_little_data_gives_limits_and_never_a_crash(planted, rows):
 
 def test_people_who_give_one_rating_throughout_give_limits_and_never_a_crash(planted):
     flat = with_column(planted, **dict.fromkeys([*CORE_ITEMS, *SUPERVISOR_ITEMS, "supervisor"], 50))
-    assert not [v for section in analyse(flat) for v in verdicts(section) if v == "supported" and section.key != "pilot"]
+    assert not [
+        v
+        for section in analyse(flat)
+        for v in verdicts(section)
+        if v == "supported" and section.key != "pilot"
+    ]
 
 
 @pytest.mark.slow

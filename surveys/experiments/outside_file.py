@@ -1,0 +1,45 @@
+"""Reads outside measures from a table with a row per person and block."""
+
+import re
+from collections.abc import Collection
+
+from cohorts.errors import Refusal
+from cohorts.spreadsheets import ID_HEADERS, ReadOptions, read_table
+from cohorts.spreadsheets.reader import Source
+from surveys.experiments.columns import PREFIX
+from surveys.experiments.outside import OutsideRow
+
+_PERSON = ("participant", "code", *ID_HEADERS)
+
+
+def read_outside_measures(
+    source: Source, options: ReadOptions | None = None, *, wave: str, factors: Collection[str] = ()
+) -> tuple[list[OutsideRow], list[str]]:
+    """The rows, and notices about how the file was read. Each further column of numbers is a measure."""
+    table = read_table(source, options, expect=["participant", "external_id", "block"], collect_faults=True)
+    person, block, occurrence = table.require(*_PERSON), table.require("block"), table.find("occurrence")
+    wave_column = table.find("wave")
+    describing = {table.find(name) for name in (*_PERSON, "cohort", "cell", "order", *factors)}
+    describing |= {block, occurrence, wave_column}
+    columns: dict[str, int] = {}
+    for column, header in enumerate(table.headers):
+        if header and column not in describing and table.is_numeric(column):
+            name = re.sub(r"[\W_]+", "_", header.lower()).strip("_").removeprefix(PREFIX)
+            if columns.setdefault(name, column) != column:
+                raise Refusal(f"Two columns would both be the measure {name}. Rename or delete one.")
+    if not columns:
+        raise Refusal("The file has no column of numbers beside the participant and the block.")
+    table.note_ignored([person, block, occurrence, wave_column, *columns.values()])
+    values = {name: table.numbers(column) for name, column in columns.items()}
+    keys = zip(table.ids(person), table.integers(block), table.integers(occurrence), strict=True)
+    waves, rows = table.texts(wave_column), []
+    for index, (who, number, nth) in enumerate(keys):
+        if waves[index] not in (None, wave):
+            table.fault(index, wave_column, f"it is for another wave than {wave}")
+        elif who is None or number is None:
+            table.fault(index, None, "it needs a participant and a block number")
+        else:
+            given = {name: value for name, each in values.items() if (value := each[index]) is not None}
+            rows.append(OutsideRow(who, number, given, 1 if nth is None else nth, table.row_numbers[index]))
+    table.check()
+    return rows, table.notices
