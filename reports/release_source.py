@@ -10,6 +10,7 @@ from cohorts.models.participants import ParticipantQuerySet
 from reports.releases.readme import inline
 from reports.releases.source import Person, Source
 from reports.tables import InstrumentData, attribute_cells, attribute_column, cohort_column, study_data
+from surveys.experiments.preregistration import release_files
 
 SHARING = {"shares": True, "status": Participant.Status.ACTIVE, "is_preview": False}
 
@@ -100,10 +101,7 @@ def _materials(study: Study) -> Iterator[tuple[str, str]]:
         lines = [f"# Consent, version {version.number}", "", version.document.get("text", "").strip(), ""]
         lines += [f"- [ ] {inline(option['text'])}" for option in version.document.get("options", [])]
         yield f"consent-v{version.number}.md", "\n".join(lines) + "\n"
-    if any(study.waves.values_list("design", flat=True)):
-        from surveys.experiments.preregistration import release_files
-
-        yield from release_files(study).items()
+    yield from release_files(study).items()
 
 
 def _protocol(study: Study) -> Iterator[str]:

@@ -30,6 +30,7 @@ from reports.columns import (
 )
 from reports.formats import delimited
 from reports.snapshot import snapshot
+from surveys.experiments.columns import block_columns, block_values
 from surveys.models import Response, WaveInstrument
 
 PARTICIPANT = Column("participant", "string", "The participant's code in this study", "key")
@@ -108,7 +109,7 @@ class InstrumentData:
         )
         size = batch_size(self.columns)
         for batch in batches(stored.iterator(chunk_size=size), size):
-            blocks = _block_values(list({record[7] for record in batch})) if has_blocks else {}
+            blocks = block_values({record[7] for record in batch}) if has_blocks else {}
             for *row, moment, assignment, block, answers, missing, values, excluded_at in batch:
                 row.append(f"{moment.isoformat()[:19]}Z")
                 if has_blocks:
@@ -231,10 +232,6 @@ def _leading_columns(study: Study) -> list[Column]:
 
 
 def _block_columns(study: Study, instrument: Instrument, taken: set[str]) -> list[Column]:
-    if not any(study.waves.values_list("design", flat=True)):
-        return []
-    from surveys.experiments.columns import block_columns
-
     columns = [
         Column(
             name=unused(each.name, taken),
@@ -242,7 +239,7 @@ def _block_columns(study: Study, instrument: Instrument, taken: set[str]) -> lis
             type=each.type,
             label=each.label,
             role="design" if each.kind in ("order", "factor") else "measure",
-            values=tuple((level, str(level)) for level in each.levels or ()),
+            values=tuple((level, str(level)) for level in each.levels),
             closed=bool(each.levels),
             selective=each.kind == "outside",
         )
@@ -251,9 +248,3 @@ def _block_columns(study: Study, instrument: Instrument, taken: set[str]) -> lis
     ]
     block = Column("block", "integer", "The experiment's block, from 1; 0 outside an experiment", "key")
     return [block, *columns] if columns else []
-
-
-def _block_values(assignments: list[int]) -> dict[tuple[int, int], dict[str, Any]]:
-    from surveys.experiments.columns import block_values
-
-    return block_values(assignments)
