@@ -16,7 +16,6 @@ REST_FRAMEWORK: dict[str, Any] = {
     "DEFAULT_SCHEMA_CLASS": "reports.api.schema.TrueSchema",
     "DEFAULT_METADATA_CLASS": None,
     "EXCEPTION_HANDLER": "reports.api.errors.explain",
-    "URL_FORMAT_OVERRIDE": None,
 }
 SPECTACULAR_SETTINGS: dict[str, Any] = {
     "TITLE": "Cohortwell API",

@@ -26,16 +26,6 @@ class TooLarge(APIException):
     default_detail = f"A request may hold {MAX_BODY_BYTES:,} bytes. Send it in parts."
 
 
-class Conflict(APIException):
-    """A well-formed request that the study's own rules or state refuse."""
-
-    status_code = 409
-
-    def __init__(self, refusal: Refusal) -> None:
-        super().__init__(refusal.message)
-        self.faults = refusal.faults
-
-
 class BoundedJSONParser(BaseParser):
     """DRF's own parser reads a body of any size, and lets through what no database can store."""
 
@@ -67,8 +57,8 @@ def _faults(detail: Any, path: str = "") -> Iterator[str]:
 def explain(error: Exception, context: dict[str, Any]) -> Response | None:
     from rest_framework.views import exception_handler  # that module loads this one's parser
 
-    if isinstance(error, Refusal):
-        return Response({"detail": error.message, "faults": error.faults}, 400)
+    if isinstance(error, Refusal):  # the request was well formed, and the study's rules or state refuse it
+        return Response({"detail": error.message, "faults": error.faults}, 409)
     if isinstance(error, OperationalError):
         return Response({"detail": BUSY, "faults": []}, 503, headers={"Retry-After": "10"})
     response = exception_handler(error, context)
@@ -76,5 +66,5 @@ def explain(error: Exception, context: dict[str, Any]) -> Response | None:
         faults = list(_faults(error.detail))
         response.data = {"detail": f"The request is not valid. {faults[0]}", "faults": faults}
     elif response is not None:
-        response.data["faults"] = getattr(error, "faults", [])
+        response.data["faults"] = []
     return response

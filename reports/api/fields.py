@@ -5,6 +5,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+WITHOUT_NULL = r"^[^\x00]*$"  # PostgreSQL cannot store that character, so no text may hold it
 _CODE = [{"type": "number"}, {"type": "string"}]
 
 
@@ -52,3 +53,12 @@ class StrictSerializer(serializers.Serializer[Any]):
         if faults:
             raise serializers.ValidationError(faults)
         return super().to_internal_value(data)
+
+
+class Boolean(serializers.BooleanField):
+    """JSON's true or false, and not "yes" or 1."""
+
+    def to_internal_value(self, data: Any) -> bool:
+        if not isinstance(data, bool):
+            self.fail("invalid", input=data)
+        return data

@@ -12,15 +12,21 @@ from drf_spectacular.utils import extend_schema_field
 
 from cohorts.models import Participant, Study
 from reports.api.coded import find_instrument, not_found
+from reports.api.fields import WITHOUT_NULL
 
 MAX_NUMBER = 1_000_000
 BOOLEANS = ("true", "false", "True", "False", "TRUE", "FALSE")  # as JSON, Python and R write them
 
 
-@extend_schema_field({"type": "string", "minLength": 1})
-class NameFilter(filters.CharFilter):
+@extend_schema_field({"type": "string", "minLength": 1, "pattern": WITHOUT_NULL})
+class TextFilter(filters.CharFilter):
+    def __init__(self, field_name: str, help_text: str) -> None:
+        super().__init__(field_name=field_name, help_text=help_text, strip=False)
+
+
+class NameFilter(TextFilter):
     def __init__(self, kind: str, field_name: str, help_text: str) -> None:
-        super().__init__(field_name=field_name, help_text=help_text)
+        super().__init__(field_name, help_text)
         self.kind = kind
 
     def filter(self, qs: QuerySet[Any], value: str) -> QuerySet[Any]:
@@ -120,6 +126,6 @@ class ParticipantFilters(ErasureFilters):
 
 class NormSetFilters(filters.FilterSet):
     instrument = NameFilter("instrument", "version__instrument", "An instrument's short name.")
-    score = filters.CharFilter(help_text="A score's key.", min_length=1)
-    group = filters.CharFilter(help_text="`all` for everyone.", min_length=1)
+    score = TextFilter("score", "A score's key.")
+    group = TextFilter("group", "`all` for everyone.")
     changed_since = TimeFilter("computed_at", "gte", help_text=_SINCE)

@@ -3,13 +3,17 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiResponse, extend_schema
 from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
 
 from cohorts.models import Participant
 from reports.api import fields
 from reports.api.coded import visible_attributes
+from reports.api.enrolment import EnrolledSerializer, EnrolmentSerializer, enrol_once
 from reports.api.filters import AssignmentFilters, ErasureFilters, ParticipantFilters
+from reports.api.tokens import Scope
 from reports.api.views import StudyList
 from surveys.models import Assignment
 
@@ -46,6 +50,7 @@ class ErasureSerializer(serializers.Serializer[Any]):
 class Participants(StudyList):
     """Everyone in the study, by code. Previews and erased people are left out."""
 
+    scopes = {"GET": [Scope.READ], "POST": [Scope.ENROL]}
     serializer_class = ParticipantSerializer
     filterset_class = ParticipantFilters
     queryset = Participant.objects.none()
@@ -59,6 +64,18 @@ class Participants(StudyList):
         for person in page:
             person.attributes = {key: person.attributes.get(key) for key in keys}
         return page
+
+    @extend_schema(
+        request=EnrolmentSerializer,
+        responses={
+            201: OpenApiResponse(EnrolledSerializer, "They were enrolled."),
+            200: OpenApiResponse(EnrolledSerializer, "They were in the study already, and are unchanged."),
+        },
+    )
+    def post(self, request: Request, slug: str) -> Response:
+        """Enrol one person. Repeating the request gives the same code and changes nothing."""
+        enrolled = enrol_once(self.study, self.body(EnrolmentSerializer), self.token.created_by)
+        return Response(enrolled, 201 if enrolled["created"] else 200)
 
 
 @extend_schema(tags=["people"])

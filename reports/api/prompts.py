@@ -3,28 +3,38 @@
 from typing import Any
 
 from django.contrib import admin
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.authentication import SessionAuthentication
 from rest_framework.exceptions import PermissionDenied
+from rest_framework.fields import empty
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from instruments import prompts
+from reports.api.fields import StrictSerializer
 from reports.api.views import OneFormat
 from reports.models.prompts import may_analyse_prompts
 
 _DIMENSIONS = [dimension.key for dimension in prompts.DIMENSIONS]
+_NOT_BLANK = r"^[^\x00]*[^\s\x00\x1c-\x1f\x85][^\x00]*$"  # Python also trims those few control characters
 
 
-class PromptSerializer(serializers.Serializer[Any]):
-    prompt = serializers.CharField(
-        trim_whitespace=False,
-        error_messages={"blank": "The prompt is empty. Give some text to analyse."},
-        help_text=f"Up to {prompts.MAX_CHARACTERS:,} characters.",
-    )
+@extend_schema_field({"type": "string", "maxLength": prompts.MAX_CHARACTERS, "pattern": _NOT_BLANK})
+class PromptText(serializers.CharField):
+    def run_validation(self, data: Any = empty) -> Any:
+        try:
+            if isinstance(data, str):
+                prompts.check_prompt(data)
+        except prompts.PromptRefusal as refusal:
+            raise serializers.ValidationError(refusal.message) from None
+        return super().run_validation(data)
+
+
+class PromptSerializer(StrictSerializer):
+    prompt = PromptText(trim_whitespace=False)
 
 
 class EvidenceSerializer(serializers.Serializer[Any]):

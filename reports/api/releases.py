@@ -9,10 +9,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from cohorts.addresses import absolute_url
-from cohorts.errors import Refusal
 from reports import publishing
 from reports.api.coded import not_found
-from reports.api.errors import Conflict
 from reports.api.fields import StrictSerializer
 from reports.api.tokens import Scope
 from reports.api.views import StudyList, StudyView
@@ -66,10 +64,7 @@ class Releases(StudyList):
         copies = sorted(set(self.body(StartReleaseSerializer).get("copies", ())))
         waiting = self.shown(list(self.get_queryset().filter(status=Release.Status.READY)))
         release = next((each for each in waiting if each.status == Release.Status.READY), None)
-        try:
-            release = release or publishing.start_release(self.study, self.token.created_by, copies)
-        except Refusal as refusal:
-            raise Conflict(refusal) from None
+        release = release or publishing.start_release(self.study, self.token.created_by, copies)
         status = 202 if release.status == Release.Status.MAKING else 200
         location = f"{request.path}{release.number}/"
         return Response(ReleaseSerializer(release).data, status, headers={"Location": location})

@@ -5,9 +5,17 @@ from typing import Any
 from django.utils.text import camel_case_to_spaces
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.plumbing import force_instance
 
 from reports.api.errors import BUSY, ErrorSerializer
+from reports.api.fields import WITHOUT_NULL, StrictSerializer
 
+_IN_PATH = {
+    "slug": "The study's short name.",
+    "instrument": "An instrument's short name, such as `dli`.",
+    "key": "A wave's key.",
+    "number": "Counted from 1.",
+}
 _ALWAYS = {
     "400": "A parameter or field is not valid.",
     "401": "The token is missing, unknown, expired or revoked.",
@@ -38,6 +46,23 @@ class TrueSchema(AutoSchema):
     def get_description(self) -> str:
         scopes = " or ".join(f"`{scope}`" for scope in getattr(self.view, "scopes", {}).get(self.method, ()))
         return super().get_description() + (f"\n\nScope: {scopes}." if scopes else "")
+
+    def _resolve_path_parameters(self, variables: Any) -> list[Any]:
+        parameters = super()._resolve_path_parameters(variables)
+        for parameter in parameters:
+            parameter["description"] = _IN_PATH[parameter["name"]]
+            is_text = parameter["schema"]["type"] == "string"
+            parameter["schema"] |= {"pattern": "^[-a-zA-Z0-9_]+$"} if is_text else {"minimum": 1}
+        return parameters
+
+    def _map_basic_serializer(self, serializer: Any, direction: Any) -> dict[str, Any]:
+        schema = super()._map_basic_serializer(serializer, direction)
+        if isinstance(force_instance(serializer), StrictSerializer):
+            schema["additionalProperties"] = False
+            for field in schema["properties"].values():
+                if field.get("type") == "string" and not field.keys() & {"format", "enum"}:
+                    field.setdefault("pattern", WITHOUT_NULL)
+        return schema
 
     def _get_filter_parameters(self) -> list[Any]:
         """drf-spectacular drops the help text of a filter that states its own type."""

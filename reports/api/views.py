@@ -50,13 +50,15 @@ class StudyView(GenericAPIView[Any]):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         """A misspelt, empty or repeated filter is refused: ignoring it would answer another question."""
         super().initial(request, *args, **kwargs)
+        if request.method not in self.allowed_methods:
+            return
         known = [] if request.method == "POST" else self.known_parameters()
         for name, values in request.query_params.lists():
             if name not in known:
                 raise ValidationError(
                     {name: f"No such parameter. This route takes: {', '.join(known) or 'none'}."}
                 )
-            if len(values) > 1 or not values[0].strip():
+            if len(values) > 1 or not values[0]:
                 raise ValidationError({name: "Give one value."})
 
     def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Response:

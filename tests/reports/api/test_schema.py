@@ -23,7 +23,9 @@ def test_the_schema_is_valid_openapi_and_describes_every_route(db):
 
 
 @pytest.mark.slow
-def test_schemathesis_finds_no_server_error_and_no_departure_from_the_schema(site, settings, tmp_path):
+def test_schemathesis_finds_no_server_error_and_no_departure_from_the_schema(
+    site, settings, tmp_path, monkeypatch
+):
     settings.REST_FRAMEWORK = settings.REST_FRAMEWORK | {"DEFAULT_THROTTLE_RATES": {"token": "99999/minute"}}
     study = habits_study()
     crowd = datasets.people(study, [{"age": 30}] * 31)
@@ -32,20 +34,19 @@ def test_schemathesis_finds_no_server_error_and_no_departure_from_the_schema(sit
     recompute_norms(study)
     secret = with_token(study, *Scope.values).secret
     session = make.signed_in(make.member(study, is_superuser=True)).cookies["sessionid"].value
-    csrf = "c" * 32
+    # The run holds one cookie, the session's. Another test shows that the route needs the CSRF token too.
+    monkeypatch.setattr("rest_framework.authentication.SessionAuthentication.enforce_csrf", lambda *_: None)
     (tmp_path / "schemathesis.toml").write_text(f"""
         [parameters]
         "path.slug" = "sleep"
         "path.instrument" = "daily-habits"
         "path.key" = "monthly"
 
-        [[operations]]
-        include-path-regex = "/studies/"
-        headers = {{ Authorization = "Bearer {secret}" }}
+        [auth.openapi.token]
+        bearer = "{secret}"
 
-        [[operations]]
-        include-path-regex = "/prompts/"
-        headers = {{ Cookie = "sessionid={session}; csrftoken={csrf}", X-CSRFToken = "{csrf}" }}
+        [auth.openapi.cookieAuth]
+        api_key = "{session}"
     """)
     run = subprocess.run(
         [

@@ -1,0 +1,82 @@
+"""Enrolling one person, under the same rules as a row of a roster."""
+
+from typing import Any
+
+from django.db import transaction
+from rest_framework import serializers
+
+from cohorts.enrolment import ALREADY_THERE
+from cohorts.errors import Refusal
+from cohorts.imports.roster import import_roster
+from cohorts.imports.roster_columns import consent_options
+from cohorts.models import Participant, Study, User
+from cohorts.spreadsheets import Fault, ReadOptions, Table
+from cohorts.spreadsheets.cells import quote, some, tidy
+from reports.api import fields
+
+
+def _text(help_text: str) -> serializers.CharField:
+    return serializers.CharField(required=False, allow_blank=True, allow_null=True, help_text=help_text)
+
+
+class EnrolmentSerializer(fields.StrictSerializer):
+    external_id = _text("Your own ID for the person. Give this, an email, or both.")
+    email = _text("Where invitations go.")
+    name = _text("For the greeting in mail.")
+    cohort = _text("Its short name. Without it, the study's own rule decides.")
+    timezone = _text("Such as Europe/Berlin.")
+    language = _text("Such as en or de.")
+    start_date = serializers.DateField(required=False, allow_null=True, help_text="By default, today.")
+    attributes = serializers.DictField(child=fields.AttributeValue(), required=False)
+    consented_on = serializers.DateField(required=False, allow_null=True, help_text="If taken elsewhere.")
+    consent_options = serializers.DictField(child=fields.Boolean(), required=False)
+
+
+class EnrolledSerializer(serializers.Serializer[Any]):
+    participant = serializers.CharField()
+    created = serializers.BooleanField()
+
+
+def _as_roster(study: Study, given: dict[str, Any]) -> Table:
+    cells = dict(given)
+    for part, prefix, known in (
+        ("attributes", "", list(study.attributes.values_list("key", flat=True))),
+        ("consent_options", "consent_", consent_options(study)),
+    ):
+        for key, value in cells.pop(part, {}).items():
+            if key not in known:
+                raise Refusal(
+                    f"The study has no {quote(key)} among its {part}. It has: {some(known) or 'none'}."
+                )
+            cells[prefix + key] = value
+    texts = {name: tidy(str(value)) for name, value in cells.items() if value is not None}
+    if not (texts.get("email") or texts.get("external_id")):
+        raise Refusal("Give an external_id, an email, or both.")
+    return Table(list(texts), [list(texts.values())], [1], ReadOptions(decimal="point"))
+
+
+def _without_contacts(fault: Fault) -> str:
+    """The roster's fault for a row that matches two people quotes their stored details."""
+    if fault.column:
+        return f"{fault.column}: {fault.message}."
+    return "The email and the external ID do not belong to the same person." if fault.row else fault.message
+
+
+def enrol_once(study: Study, given: dict[str, Any], by: User | None, *, retry: bool = True) -> dict[str, Any]:
+    """The person's code, and whether they are new.
+
+    Someone who is there already is left as they are. If a token could change their email, its holder
+    could have their links sent elsewhere and read their answers.
+    """
+    with transaction.atomic():
+        report = import_roster(study, _as_roster(study, given), source=Participant.Source.API, by=by)
+        if not report.created:
+            transaction.set_rollback(True)
+    faults = [_without_contacts(fault) for fault in report.faults]
+    if faults == [ALREADY_THERE] and retry:  # the same request, sent twice at once, lost the race
+        return enrol_once(study, given, by, retry=False)
+    if faults:
+        raise Refusal(f"Nobody was enrolled. {faults[0]}", faults)
+    if report.skipped:
+        raise Refusal("That person declined, withdrew or was erased. Only they can come back to the study.")
+    return {"participant": report.codes[0], "created": bool(report.created)}
