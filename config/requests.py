@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, JsonResponse
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -12,7 +12,10 @@ def refuse_null_characters(get_response: Handler) -> Handler:
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
-            return HttpResponseBadRequest("The address holds a null character.", content_type="text/plain")
+            text = "The address holds a null character."
+            if request.path.startswith("/api/"):
+                return JsonResponse({"detail": text, "faults": []}, status=400)
+            return HttpResponseBadRequest(text, content_type="text/plain")
         return get_response(request)
 
     return middleware

@@ -19,6 +19,8 @@ def test_commands_that_start_together_make_one_database_and_refuse_without_a_tra
         assert (result.returncode, result.stdout) == (1, "")
         assert "There is no study 'absent'" in result.stderr
 
+    assert lab.run("tick").strip() == "Done. The outbox holds nothing."
+
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Choose another with --port" in lab.attempt("up", "--port", taken.getsockname()[1]).stderr
 
