@@ -4,7 +4,7 @@ from collections import Counter
 
 from cohorts.errors import Refusal
 from reports.experiment.findings import ALPHA, Section, Table, number, p_clause, span
-from reports.experiment.sample import Sample
+from reports.experiment.sample import PERFORMANCE, Sample
 from reports.plots.charts import Chart, Point, Series
 from reports.stats.icc import icc
 from reports.stats.intervals import holm, within_correlation
@@ -24,9 +24,12 @@ def load_column(sample: Sample) -> str:
     return choices[0]
 
 
+def body_columns(sample: Sample) -> list[str]:
+    return [name for name in sample.outside if name not in PERFORMANCE]
+
+
 def body(sample: Sample, section: Section) -> None:
-    columns = [name for name in sample.outside if name not in ("task_accuracy", "task_performance")]
-    if not columns:
+    if not (columns := body_columns(sample)):
         raise Refusal("No outside measures have been added. Upload a file of them, or send them to the API.")
     load, found = load_column(sample), {}
     for column in columns:
@@ -54,7 +57,10 @@ def behaviour(sample: Sample, section: Section) -> None:
     columns = [f"task_{key}" for key in _BEHAVIOUR if sample.has(f"task_{key}")]
     if columns:
         levels = [(name, level) for name, each in sample.design.factors.items() for level in each]
-        means = [sample.blocks.loc[sample.blocks[name] == level, columns].mean() for name, level in levels]
+        means = [
+            sample.blocks.loc[sample.blocks[name].isin([level, str(level)]), columns].mean()
+            for name, level in levels
+        ]
         rows = [
             [column, *(number(mean[column], 2) if mean.notna()[column] else "" for mean in means)]
             for column in columns

@@ -19,7 +19,7 @@ from surveys.experiments.design import CREW_SIZE
 from surveys.experiments.measures import position_key
 from surveys.experiments.planted import CORE_ITEMS, SUPERVISOR_ITEMS
 
-INHERITED_ITEMS = [item for item in CORE_ITEMS if item != "performance"]
+SUMMED_ITEMS = [item for item in (*CORE_ITEMS, *SUPERVISOR_ITEMS) if item != "performance"]
 # A difference in BIC above 6 is the usual bar for strong evidence.
 STRONG_BIC = 6
 
@@ -64,7 +64,7 @@ def capacity(sample: Sample, section: Section) -> None:
         "The theory gives no formula for its terms, and this invents none: the plain sum is a stand-in, in "
         "which five core items speak for the task's and the interface's load."
     )
-    items = [*INHERITED_ITEMS, *SUPERVISOR_ITEMS]
+    items = SUMMED_ITEMS
     parts = [Point(item, *_mean(sample.blocks, item)) for item in items if sample.has(item)]
     section.charts.append(Chart("dots", "The loads side by side", [Series("Mean", parts)], y_label="Rating"))
     outcome = sample.performance

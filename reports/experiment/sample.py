@@ -13,6 +13,7 @@ from surveys.experiments.design import Design
 from surveys.experiments.planted import CORE_ITEMS, SUPERVISOR_ITEMS
 
 FEWEST_PEOPLE = 5
+PERFORMANCE = ("task_accuracy", "task_performance")
 
 
 @dataclass
@@ -44,7 +45,7 @@ class Sample:
 
     @property
     def performance(self) -> str:
-        for column in ("task_accuracy", "task_performance"):
+        for column in PERFORMANCE:
             if self.has(column):
                 return column
         raise Refusal(
@@ -68,7 +69,7 @@ class Sample:
         coded = self.blocks.copy()
         for factor, levels in self.design.factors.items():
             for column, level in zip(self.codes(factor), [levels[-1], *levels[1:-1]], strict=True):
-                coded[column] = (self.blocks[factor] == level) - 1 / len(levels)
+                coded[column] = self.blocks[factor].isin([level, str(level)]) - 1 / len(levels)
         return coded
 
 

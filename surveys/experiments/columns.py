@@ -93,7 +93,10 @@ def block_values(assignment_ids: Collection[int]) -> dict[tuple[int, int], dict[
     )
     return {
         (assignment, number): {
-            **{"block": number, "cell": cell + 1, "order": order + 1, **cells[wave][cell]},
+            "block": number,
+            "cell": cell + 1,
+            "order": order + 1,
+            **cells[wave][cell],
             **{PREFIX + key: value for key, value in (measures | added[pk]).items()},
         }
         for pk, assignment, number, cell, order, wave, measures in rows

@@ -215,6 +215,10 @@ class Design(BaseModel):
         """How many agents a block has. Zero, in a task that names none, means no trust ratings."""
         return int(cell.get(CREW_SIZE) or self.agents or (4 if self.task == "supervision" else 0))
 
+    def acts_on(self, factor: str) -> bool:
+        """Whether the built-in task changes with this factor."""
+        return self.task == "supervision" and factor in TASK_LEVELS
+
     def level(self, cell: Cell, name: str) -> Level:
         """The level of one of the built-in task's factors: the cell's, the held one, or else the lowest."""
         return cell.get(name, self.hold.get(name, TASK_LEVELS[name][0]))
@@ -227,8 +231,7 @@ class Design(BaseModel):
         """What is allowed but probably not meant."""
         found = []
         for name in self.factors:
-            acts = self.task == "external" or (self.task == "supervision" and name in TASK_LEVELS)
-            if not acts and name not in self.level_instructions:
+            if not (self.task == "external" or self.acts_on(name) or name in self.level_instructions):
                 near = difflib.get_close_matches(name, TASK_LEVELS, 1) if self.task == "supervision" else []
                 cure = f"Did you mean {near[0]}?" if near else "Give its levels instructions of their own."
                 found.append(f"The factor {name} changes nothing on the participant's screen. {cure}")

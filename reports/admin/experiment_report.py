@@ -1,0 +1,47 @@
+"""An experiment's report: asking for it, reading it and downloading it."""
+
+from pathlib import Path
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.loader import render_to_string
+from django.utils.http import content_disposition_header
+
+from cohorts import audit
+from cohorts.access import Ability
+from cohorts.admin_pages import study_page
+from cohorts.models import Study
+from reports.experiment.stored import data_stamp, job_under_way, request_report
+from reports.models.experiments import ExperimentReport
+from surveys.admin.experiments import experiment_page, find_experiment
+
+STYLE = Path(__file__).parents[1] / "static" / "reports" / "experiment.css"
+
+
+@study_page("experiments/<int:pk>/report/", "experiment_report", Ability.DATA)
+def report(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    wave = find_experiment(study, pk)
+    if request.method == "POST":
+        return redirect("admin:cohorts_job_change", request_report(wave, by=request.user).pk)
+    stored = ExperimentReport.objects.filter(wave=wave).first()
+    if download := request.GET.get("download"):
+        if stored is None or download not in ("html", "R"):
+            raise Http404
+        audit.record("experiment.report_downloaded", study, by=request.user, subject=wave)
+        return _file(stored, download)
+    is_stale = stored and stored.data_stamp != data_stamp(wave)
+    context = {"report": stored, "is_stale": is_stale, "job": job_under_way(wave)}
+    return experiment_page(request, wave, "report", **context)
+
+
+def _file(stored: ExperimentReport, kind: str) -> HttpResponse:
+    wave = stored.wave
+    if kind == "R":
+        response, name = HttpResponse(stored.script, "text/plain; charset=utf-8"), "refit.R"
+    else:
+        title = f"{wave.title}: {'synthetic ' if wave.study.synthetic else ''}results"
+        context = {"report": stored, "title": title, "style": STYLE.read_text(encoding="utf-8")}
+        response = HttpResponse(render_to_string("experiment/report_file.html", context))
+        name = f"{wave.study.slug}-{wave.key}-report.html"
+    response["Content-Disposition"] = content_disposition_header(True, name) or ""
+    return response

@@ -1,0 +1,93 @@
+"""Takes an experiment's blocks from the database, and applies the exclusion rules."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from cohorts.errors import Refusal
+from instruments.models import InstrumentVersion
+from reports.columns import batches
+from reports.experiment.sample import Sample
+from surveys.experiments.columns import PREFIX, block_values, outside_names
+from surveys.experiments.design import Design
+from surveys.experiments.plan import Plan
+from surveys.models import Response, Wave
+from surveys.models.experiments import SynthesisRating
+
+
+@dataclass(frozen=True)
+class Collected:
+    sample: Sample
+    version: InstrumentVersion
+    # What was left out or pooled, in words.
+    notes: list[str]
+    simulated: int
+
+
+def analysed_version(wave: Wave, design: Design) -> InstrumentVersion:
+    """Of the wave's instruments, the first with the most of what the factors should raise."""
+    versions = [use.version for use in wave.instruments.select_related("version__instrument")]
+    if not versions:
+        raise Refusal("The wave has no instrument, so there is nothing to analyse.")
+    targets = set(design.targets.values())
+    return max(
+        versions, key=lambda v: len(targets & {*v.definition.items_by_key, *v.definition.scores_by_key})
+    )
+
+
+def collect(wave: Wave, plan: Plan | None) -> Collected:
+    design = Design.from_document(wave.design)
+    version = analysed_version(wave, design)
+    definition = version.definition
+    # The export holds a choice's code, which need not be its value, so choices count through scores alone.
+    ranges = {item.key: item.range for item in definition.items if item.range and not item.options}
+    scores = list(definition.scores_by_key)
+    given = Response.objects.completed().filter(assignment__wave=wave, instrument=version.instrument)
+    responses = given.counted().filter(block__gt=0).order_by("pk")
+    values = {}
+    for batch in batches(responses.order_by().values_list("assignment", flat=True).distinct(), 500):
+        values |= block_values(batch)
+    rows = [
+        {"participant": code, "_assignment": assignment, **values[assignment, block]}
+        | {key: answers.get(key) for key in ranges}
+        | {key: scored.get(key) for key in scores}
+        for code, assignment, block, answers, scored in responses.values_list(
+            "participant__code", "assignment", "block", "answers", "scores"
+        )
+    ]
+    needed = ["participant", "_assignment", "block", "cell", "task_completion_time", *ranges, *scores]
+    blocks = pd.DataFrame(rows, columns=list(dict.fromkeys([*needed, *(key for row in rows for key in row)])))
+    blocks = blocks.astype(dict.fromkeys(["task_completion_time", *ranges, *scores], float))
+    left_out = {"blocks that the team excluded": given.count() - len(blocks)}
+    if plan:
+        quick = blocks["task_completion_time"] < plan.min_seconds
+        blocks = blocks[~quick]
+        few = blocks.groupby("participant")["block"].transform("size") < plan.min_blocks
+        left_out[f"blocks under {plan.min_seconds} seconds"] = int(quick.sum())
+        left_out[f"people with fewer than {plan.min_blocks} usable blocks"] = blocks["participant"][
+            few
+        ].nunique()
+        blocks = blocks[~few]
+    outside = [PREFIX + name for name in outside_names(wave) if PREFIX + name in blocks]
+    sample = Sample(design, blocks.reset_index(drop=True), ranges, scores, outside, _ratings(wave, blocks))
+    simulated = (
+        responses.filter(source=Response.Source.SIMULATION).values("participant").order_by().distinct()
+    )
+    said = [f"Left out, {what}: {count}." for what, count in left_out.items() if count]
+    if len(numbers := sorted(set(responses.values_list("version__number", flat=True)))) > 1:
+        said.append(f"Versions {', '.join(map(str, numbers))} of the instrument are pooled.")
+    return Collected(sample, version, said, simulated.count())
+
+
+def _ratings(wave: Wave, blocks: pd.DataFrame) -> pd.DataFrame:
+    kept = set(zip(blocks["_assignment"], blocks["block"], strict=True))
+    by_block: dict[tuple[int, int], dict[str, int]] = {}
+    rated = SynthesisRating.objects.filter(block__allocation__assignment__wave=wave).order_by(
+        "block", "rater"
+    )
+    for assignment, block, rater, score in rated.values_list(
+        "block__allocation", "block__number", "rater", "score"
+    ):
+        if (assignment, block) in kept:
+            by_block.setdefault((assignment, block), {})[rater] = score
+    return pd.DataFrame(list(by_block.values()))

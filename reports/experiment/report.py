@@ -1,0 +1,103 @@
+"""Writes an experiment's report: the protocol, the sample, and every question of the analysis plan."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.safestring import mark_safe
+
+from cohorts.errors import Refusal
+from cohorts.jobs import Progress
+from cohorts.models import Job
+from reports.experiment.analysis import ANALYSES, answer
+from reports.experiment.data import collect
+from reports.experiment.findings import Section, Table
+from reports.experiment.refit import r_script
+from reports.experiment.stored import data_stamp
+from reports.models.experiments import ExperimentReport
+from reports.plots.charts import Chart
+from reports.plots.drawing import inline_svg
+from reports.snapshot import snapshot
+from reports.tables import instrument_data
+from surveys.experiments.allocation import allocations_of
+from surveys.experiments.plan import Plan
+from surveys.experiments.planted import Planted
+from surveys.experiments.preregistration import NO_REASON, latest_protocol, preregistration_of
+from surveys.models import Wave
+
+
+@dataclass(frozen=True)
+class Written:
+    report: ExperimentReport
+    sections: list[Section]
+
+
+def write_report(wave: Wave, progress: Callable[[int, int, str], object] = lambda *step: None) -> Written:
+    """Replaces the wave's stored report."""
+    with snapshot():
+        stamp, frozen = data_stamp(wave), preregistration_of(wave)
+        plan = latest_protocol(frozen).plan if frozen else None
+        deviations = list(frozen.deviations.all()) if frozen else []
+        collected = collect(wave, plan)
+        begun = allocations_of(wave).count()
+        completed = allocations_of(wave).filter(assignment__completed_at__isnull=False).count()
+        [export] = [
+            each.name
+            for each in instrument_data(wave.study)
+            if each.instrument == collected.version.instrument
+        ]
+    sample = collected.sample
+    # An analysis that a deviation added was not planned beforehand.
+    planned = set(Plan(**frozen.protocol["plan"]).analyses) if frozen else set()
+    sections = []
+    for done, key in enumerate(ANALYSES):
+        progress(done, len(ANALYSES) + 1, "Fitting the models")
+        sections.append(answer(sample, key, planned))
+    progress(len(ANALYSES), len(ANALYSES) + 1, "Drawing the plots")
+    formulas = {name: formula for section in sections for name, formula in section.formulas.items()}
+    synthetic, now = wave.study.synthetic, timezone.now()
+    script = r_script(sample, formulas, plan, wave=wave.key, export=f"{export}.csv", synthetic=synthetic)
+    context = {
+        "wave": wave,
+        "made_at": now,
+        "design": sample.design,
+        "version": collected.version,
+        "begun": begun,
+        "completed": completed,
+        "people": sample.blocks["participant"].nunique(),
+        "blocks": len(sample.blocks),
+        "notes": collected.notes,
+        "simulated": collected.simulated,
+        "planted": Planted.usual(sample.design).statements(),
+        "frozen": frozen,
+        "plan": plan,
+        "deviations": deviations,
+        "no_reason": NO_REASON,
+        "sections": [
+            (section, [_figure(chart, synthetic) for chart in section.charts]) for section in sections
+        ],
+        "script": script,
+    }
+    body = render_to_string("experiment/report.html", context)
+    values = {"body": body, "script": script, "data_stamp": stamp, "made_at": now}
+    return Written(ExperimentReport.objects.update_or_create(wave=wave, defaults=values)[0], sections)
+
+
+def _figure(chart: Chart, synthetic: bool) -> dict[str, Any]:
+    return {
+        "title": f"{chart.title} (synthetic data)" if synthetic else chart.title,
+        "svg": mark_safe(inline_svg(chart)),
+        "table": Table(f"The figures: {chart.title}", *chart.table(), folded=True),
+    }
+
+
+def run_job(job: Job, progress: Progress) -> dict[str, Any]:
+    wave = job.study.waves.filter(pk=job.params["wave"], design__isnull=False).first()
+    if wave is None:
+        raise Refusal("That wave is no longer an experiment.")
+    write_report(wave, progress)
+    url = reverse("admin:experiment_report", args=[job.study.slug, wave.pk])
+    return {"message": f"The report on {wave.title} is ready.", "url": url}

@@ -1,0 +1,19 @@
+from django.db import models
+from django.utils import timezone
+
+from surveys.models import Wave
+
+
+class ExperimentReport(models.Model):
+    """An experiment's newest report. It holds aggregates only."""
+
+    study_path = "wave__study"
+
+    wave = models.OneToOneField(Wave, models.CASCADE, primary_key=True, related_name="report")
+    body = models.TextField()  # HTML, without the page around it
+    script = models.TextField()
+    data_stamp = models.CharField(max_length=64)
+    made_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Report on {self.wave}"
