@@ -14,8 +14,13 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
 
 import django
+from django.db import connection
+from django.db.models import F
+from django.test.utils import CaptureQueriesContext, setup_test_environment
 
 OCCURRENCES = 10
 
@@ -29,24 +34,45 @@ class Figures:
     norms_mb: float
 
 
-def measure(size: int) -> Figures:
-    from django.db import connection
-    from django.test.utils import CaptureQueriesContext
-
-    from reports.dashboard.summary import count_study
-    from reports.norms import recompute_norms
+def filled_study(size: int) -> Any:
+    """Rows are written directly, since checking a million responses would take longer than all the rest."""
+    from surveys.models import Response
     from tests.support import make
-    from tests.support.answers import answer, people
+    from tests.support.answers import ask, dli, people
 
-    study, draw = make.study(synthetic=True), random.Random(1)
+    study, draw, version = make.study(synthetic=True), random.Random(1), make.version()
     wave = make.wave(study, every="1 month", times=OCCURRENCES)
     cohorts = [study.cohorts.create(slug=slug, title=slug) for slug in ("a", "b")]
     for batch, start in enumerate(range(0, size, 500)):
         group = people(study, min(500, size - start), cohort=cohorts[batch % 2])
         for occurrence in range(1, OCCURRENCES + 1):
-            answer(group, wave, [draw.randint(1, 39) for _ in group], occurrence)
+            Response.objects.bulk_create(
+                Response(
+                    study=study,
+                    participant=window.participant,
+                    consent_version_id=window.participant.consent_id,
+                    assignment=window,
+                    instrument_id=version.instrument_id,
+                    version=version,
+                    answers=dli(total := draw.randint(1, 39)),
+                    scores={"total": total},
+                    started_at=window.opens_at,
+                    submitted_at=window.opens_at + timedelta(minutes=2),
+                )
+                for window in ask(group, wave, occurrence)
+            )
+    wave.assignments.update(completed_at=F("closes_at"))
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE")
+    return study
+
+
+def measure(size: int) -> Figures:
+    from reports.dashboard.summary import count_study
+    from reports.norms import recompute_norms
+    from tests.support import make
+
+    study = filled_study(size)
 
     def seconds(work: Callable[[], object]) -> float:
         start = time.perf_counter()
@@ -69,9 +95,6 @@ def measure(size: int) -> Figures:
 
 
 def main(sizes: list[int]) -> bool:
-    from django.db import connection
-    from django.test.utils import setup_test_environment
-
     import reports.dashboard.scores  # noqa: F401  (so that no size pays for the import)
 
     setup_test_environment()

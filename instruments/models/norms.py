@@ -56,7 +56,7 @@ class NormSet(AppendOnly):
     """
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="norm_sets")
-    run = models.ForeignKey(NormRun, models.CASCADE, null=True, related_name="sets")
+    run = models.ForeignKey(NormRun, models.CASCADE, related_name="sets")
     version = models.ForeignKey(InstrumentVersion, models.PROTECT, related_name="norm_sets")
     score = models.CharField(max_length=100)
     group = models.CharField(max_length=300, default=EVERYONE)

@@ -1,5 +1,6 @@
 """Analyses that the admin asks for: run as jobs, and kept for reading."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.db.models import QuerySet
@@ -80,3 +81,9 @@ def run_job(job: Job, progress: jobs.Progress) -> dict[str, Any]:
 def forget(participant: Participant) -> None:
     """A model with a term for each person holds results about this one."""
     Analysis.objects.filter(study=participant.study_id, document__icontains=participant.code).delete()
+
+
+def drop_unused_uploads() -> None:
+    """A file's columns are dropped when its analysis ends. This is for one whose job never did."""
+    abandoned = Analysis.objects.filter(finished_at=None, asked_at__lt=timezone.now() - timedelta(days=1))
+    abandoned.update(columns=None, finished_at=timezone.now(), explanation="It did not finish. Run it again.")

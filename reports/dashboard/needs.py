@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from cohorts.access import Ability, Visitor, may
 from cohorts.models import Study
@@ -95,7 +95,9 @@ def _mail_needs(study: Study, mail: Mail, may_open: bool) -> Iterator[Need]:
         yield Need(title, "The outbox gives the cause of each.", "See why", outbox("failed"), "bad")
     if mail.retrying:
         title = f"{_counted(mail.retrying, 'mail is', 'mails are')} being tried again"
-        yield Need(title, "The mail server did not take them at first.", "See why", outbox("queued"), "warning")
+        yield Need(
+            title, "The mail server did not take them at first.", "See why", outbox("queued"), "warning"
+        )
     if mail.held and not study.synthetic:
         title = f"{_counted(mail.held, 'mail is', 'mails are')} held, not sent"
         detail = "No mail server is set up. Whoever runs Cohortwell can name one in EMAIL_URL."
@@ -107,10 +109,7 @@ def _counted(count: int, one: str, many: str) -> str:
 
 
 def _list_url(model: str, study: Study, query: str = "") -> str:
-    try:
-        return f"{reverse(f'admin:{model}_changelist')}?study={study.pk}{query}"
-    except NoReverseMatch:
-        return ""
+    return f"{reverse(f'admin:{model}_changelist')}?study={study.pk}{query}"
 
 
 def _settings_url(study: Study, user: Visitor) -> str:

@@ -133,9 +133,12 @@ def score_charts(summary: Summary, score: ScoreSummary, *, guarded: bool) -> dic
             score.name,
             "People",
             digits=0,
-            note=f"{score.instrument}. The latest score of each of {score.people:,} people: mean "
-            f"{score.mean:,.1f}, SD {score.sd:,.1f}."
-            + (" Bars under five people are merged." if guarded else ""),
+            note=f"{score.instrument}. The latest score of each of {score.people:,} people. "
+            + (
+                "Bars under five people are merged."
+                if guarded
+                else f"Mean {score.mean:,.1f}, SD {score.sd:,.1f}."
+            ),
         )
     }
     lines: dict[int, list[Point]] = {pk: [] for pk in summary.cohorts}

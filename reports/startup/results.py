@@ -10,3 +10,4 @@ jobs.register(jobs.JobKind(norms.JOB, "Norms", "reports.norms.run_job", Ability.
 jobs.register(jobs.JobKind(summary.JOB, "Dashboard", "reports.dashboard.summary.run_job", Ability.PROGRESS))
 jobs.register(jobs.JobKind(stored.JOB, "Analysis", "reports.analyses.stored.run_job", Ability.DATA))
 hooks.erasers.append(stored.forget)
+hooks.tidiers.append(stored.drop_unused_uploads)

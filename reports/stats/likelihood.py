@@ -6,7 +6,8 @@ from cohorts.errors import Refusal
 from reports.stats.columns import Matrix
 from reports.stats.factors import FactorModel
 
-MOST_STEPS = 400
+STARTS = 10
+MOST_STEPS = 300
 
 
 class Structure:
@@ -33,15 +34,15 @@ class Structure:
         self.size = len(self.loading_cells) + len(self.phi_cells) + len(self.theta_cells)
 
     def solve(self) -> Matrix:
-        """The best of the fits from a few fixed starting points."""
+        """The best fit from several fixed starting points, since a wrong model can have several maxima."""
         random = np.random.default_rng(0)
         found = []
-        for attempt in range(6):
-            solution = self._descend(self._start(random if attempt else None))
-            if solution is not None:
+        for attempt in range(STARTS):
+            if (solution := self._descend(self._start(random if attempt else None))) is not None:
                 found.append(solution)
-                _, phi, theta = self._unpack(solution)
-                if len(found) > 1 or min(np.diag(theta).min(), np.linalg.eigvalsh(phi)[0]) >= 0:
+            if len(found) >= 3 and np.ptp([self.discrepancy(each) for each in found]) < 1e-9:
+                _, phi, theta = self._unpack(found[0])
+                if min(np.diag(theta).min(), np.linalg.eigvalsh(phi)[0]) >= 0:
                     break
         if not found:
             raise Refusal(
@@ -103,7 +104,7 @@ class Structure:
     def _start(self, random: np.random.Generator | None) -> Matrix:
         weights = np.column_stack(self.components)
         if random:
-            weights = weights * random.uniform(0.3, 1.2, weights.shape)
+            weights = np.sign(weights) * random.uniform(0.1, 1.2, weights.shape)
         unit = weights[self.markers, range(len(self.markers))]
         between = weights.T @ self.observed @ weights
         between /= np.sqrt(np.outer(np.diag(between), np.diag(between)))

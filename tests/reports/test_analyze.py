@@ -1,6 +1,7 @@
 """`analyze`, and the same analyses in the admin."""
 
 import json
+from datetime import timedelta
 from io import StringIO
 from pathlib import Path
 
@@ -10,10 +11,12 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 from django.urls import reverse
+from django.utils import timezone
 from pytest import approx
 
 from cohorts import jobs
 from cohorts.erasure import erase
+from cohorts.tasks import tidy
 from reports.admin import analyses
 from surveys.exclusions import exclude_responses
 from tests.support import make
@@ -237,3 +240,13 @@ def test_categories_and_ids_that_are_spelt_nearly_alike_are_pointed_out(tmp_path
     table.to_csv(tmp_path / "typed.csv", index=False)
     _, err = printed("lmm", "--file", tmp_path / "typed.csv", "--formula", "y ~ arm + (1|id)")
     assert "In arm, rows 2" in err and "“coached.”" in err and "In id, rows 2" in err
+
+
+def test_a_file_whose_analysis_never_ran_is_dropped_after_a_day(db):
+    study = make.study()
+    for hours in (25, 1):
+        study.analyses.create(
+            kind="icc", columns={"a": [1]}, asked_at=timezone.now() - timedelta(hours=hours)
+        )
+    tidy()
+    assert [each.columns for each in study.analyses.order_by("asked_at")] == [None, {"a": [1]}]
