@@ -42,7 +42,9 @@ def wipe(largest: int | None = None) -> None:
         _pragma(f"busy_timeout = {PATIENCE_MS}")
         blocked = _pragma("wal_checkpoint(TRUNCATE)")
     except OperationalError as error:
-        logger.warning("Erased rows are not yet wiped from the database file (%s). It is tried hourly.", error)
+        logger.warning(
+            "Erased rows are not yet wiped from the database file (%s). It is tried hourly.", error
+        )
         return
     finally:
         _pragma(f"busy_timeout = {usual}")

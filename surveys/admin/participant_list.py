@@ -7,12 +7,13 @@ from django.contrib import admin
 from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.fields.json import KeyTransform
 from django.http import HttpRequest, HttpResponse
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 
 from cohorts import audit
 from cohorts.access import Ability, study_ids
 from cohorts.admin_pages import Section, current_study
 from cohorts.consent import Status, consent_in_force
+from cohorts.enrolment import CONTACT_FIELDS
 from cohorts.models import Participant
 from cohorts.scoped_admin import StudyScopedAdmin
 from surveys.models import Assignment
@@ -90,23 +91,20 @@ class ParticipantList(StudyScopedAdmin):
     def get_list_display(self, request: HttpRequest) -> list[Any]:
         trusted = study_ids(request.user, Ability.CONTACTS)
 
-        def column(field: str, title: str) -> Any:
-            @admin.display(description=title)
-            def contact(person: Participant) -> str:
-                shown = person.study_id in trusted and hasattr(person, "contact")
-                return getattr(person.contact, field) if shown else ""
-
-            return contact
+        @admin.display(description="Name, email and ID")
+        def details(person: Participant) -> str:
+            if person.study_id not in trusted or not hasattr(person, "contact"):
+                return ""
+            values = (getattr(person.contact, field) for field in CONTACT_FIELDS)
+            return format_html_join("", "<div>{}</div>", ([value] for value in values if value))
 
         chosen = request.GET.get("study")
-        contacts = [column("name", "Name"), column("email", "Email"), column("external_id", "External ID")]
         return [
             "code",
-            *(contacts if any(chosen in (None, str(pk)) for pk in trusted) else []),
+            *([details] if any(chosen in (None, str(pk)) for pk in trusted) else []),
             "state",
             *([] if chosen else ["study"]),
             "cohort",
-            "start_date",
             "completed",
         ]
 

@@ -27,6 +27,7 @@ from instruments.models import InstrumentVersion
 from surveys.notices import ask_to_confirm
 from surveys.portal.consent import OptionsForm, download
 from surveys.portal.sessions import PortalRequest, as_seen_by, portal_language, private_page, sign_out
+from surveys.portal.shared_devices import same_person
 
 EMAIL_CHANGES_PER_HOUR = 5
 
@@ -71,6 +72,7 @@ def _posted(request: HttpRequest, form_name: str) -> Any:
 
 
 @private_page
+@same_person
 def account(request: PortalRequest) -> HttpResponse:
     person = request.participant
     settings_form = SettingsForm(person, _posted(request, "settings"))
@@ -101,6 +103,7 @@ def account(request: PortalRequest) -> HttpResponse:
 
 
 @private_page
+@same_person
 def change_email(request: PortalRequest) -> HttpResponse:
     person = request.participant
     if person.source == Participant.Source.PROLIFIC:
@@ -120,6 +123,7 @@ def change_email(request: PortalRequest) -> HttpResponse:
 
 @private_page
 @require_POST
+@same_person
 def set_mail(request: PortalRequest) -> HttpResponse:
     if request.POST.get("mail") == "resume":
         rights.resume_mail(request.participant)
@@ -144,6 +148,7 @@ def _erased(request: PortalRequest) -> HttpResponse:
 
 
 @private_page
+@same_person
 def withdraw(request: PortalRequest) -> HttpResponse:
     person = request.participant
     if person.status == Status.WITHDRAWN:
@@ -160,6 +165,7 @@ def withdraw(request: PortalRequest) -> HttpResponse:
 
 
 @private_page
+@same_person
 def erase_me(request: PortalRequest) -> HttpResponse:
     if request.method != "POST":
         return render(request, "portal/account/erase.html")

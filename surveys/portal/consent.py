@@ -17,6 +17,7 @@ from cohorts.consent_text import ConsentText
 from cohorts.models import ConsentEvent, ConsentVersion, Participant, Study
 from cohorts.signed_copy import copy_of, withdrawal_rule
 from surveys.portal.sessions import PortalRequest, participant_page, private_page
+from surveys.portal.shared_devices import same_person
 from surveys.private_links import give_private_link, private_link
 
 
@@ -94,6 +95,7 @@ def _text(participant: Participant, version: ConsentVersion) -> dict[str, Any]:
 
 
 @participant_page
+@same_person
 def decide(request: PortalRequest) -> HttpResponse:
     person = request.participant
     if request.method == "POST":
@@ -162,6 +164,7 @@ def declined(request: PortalRequest) -> HttpResponse:
 
 
 @participant_page
+@same_person
 def amendment(request: PortalRequest) -> HttpResponse:
     person, version = request.participant, newest_consent(request.study)
     if version is None or consent_in_force(person) in (None, version):

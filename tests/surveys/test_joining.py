@@ -201,6 +201,7 @@ def test_a_prolific_id_shows_no_past_answers_and_erases_nothing():
     study = open_study(prolific="open")
     client, _ = arrive(study)
     [private] = entry_links(agree(client))
+    client.get("/continue/")
     window = Participant.objects.get().assignments.get()
     answer_dli(client, window)
     stranger, home = arrive(study)

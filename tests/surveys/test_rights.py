@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.test import Client
 from django.urls import reverse
@@ -145,3 +147,14 @@ def test_looking_changes_nothing_and_an_answer_only_link_reaches_no_right(person
     portal.head(address)
     assert limited.get(address).status_code == limited.post(address).status_code == 403
     assert list(Participant.objects.values()) == before
+
+
+@pytest.mark.parametrize("name", ["consent", "account", "change_email", "withdraw", "erase"])
+def test_a_form_left_open_on_a_shared_device_does_nothing_to_the_next_person(clock, name):
+    first, second = (make.participant(make.study(), consented=name != "consent") for _ in range(2))
+    tablet, address = make.in_portal(first), reverse(f"portal:{name}")
+    left_open = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', tablet.get(address).text))
+    tablet.get(issue_link(second))
+    before = list(Participant.objects.order_by("pk").values())
+    assert tablet.post(address, left_open).status_code == 409
+    assert list(Participant.objects.order_by("pk").values()) == before
