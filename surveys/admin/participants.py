@@ -147,7 +147,7 @@ class ParticipantAdmin(ParticipantList):
         )
 
 
-@study_page("link-cards/", "link_cards", Ability.CONTACTS)
+@study_page("joining/link-cards/", "link_cards", Ability.CONTACTS)
 def link_cards(request: HttpRequest, study: Study) -> HttpResponse:
     form = CardsForm(posted(request))
     if form.is_valid():
