@@ -30,7 +30,6 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "django.contrib.humanize",
-    "import_export",
     "rest_framework",
     "django_filters",
     "drf_spectacular",
@@ -172,11 +171,6 @@ CELERY_BEAT_SCHEDULE = {
         "cohorts.tasks.tidy": 3600,
     }.items()
 }
-
-# django-import-export lets everyone through unless these two name a permission.
-IMPORT_EXPORT_IMPORT_PERMISSION_CODE = "add"
-IMPORT_EXPORT_EXPORT_PERMISSION_CODE = "view"
-IMPORT_EXPORT_SKIP_ADMIN_LOG = True
 
 LOGGING = {
     "version": 1,

@@ -74,7 +74,7 @@ def submit_response(
     if response.pk is None:
         sitting.responses.append(response)
     response.save()
-    if response.submitted_at and not response.block and not sitting.waiting():
+    if response.submitted_at and sitting.is_finished():
         complete_assignment(sitting.assignment, response.submitted_at)
     return found
 

@@ -13,6 +13,7 @@ from cohorts.consent import consent_in_force
 from cohorts.models import Participant, Study
 from instruments.engine import Screen, Walk, walk
 from instruments.models import InstrumentVersion
+from surveys.experiments.design import Design
 from surveys.models import Assignment, Response, WaveInstrument
 
 
@@ -119,6 +120,13 @@ class Sitting:
             return begun
         versions = [version for version in self.versions if version.instrument.slug == slug]
         return new_response(self.assignment, versions[0]) if versions else None
+
+    def is_finished(self) -> bool:
+        if not (design := self.assignment.wave.design):
+            return not self.waiting()
+        last_block = Design.from_document(design).blocks
+        last = [response for response in self.responses if response.block == last_block]
+        return bool(last) and all(response.submitted_at for response in last)
 
     def waiting(self) -> list[Response]:
         """The wave's instruments that are not yet submitted."""

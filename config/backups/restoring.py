@@ -74,7 +74,8 @@ def _schema_of(manifest: Manifest) -> dict[str, Any]:
             ]:
                 editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
         executor = MigrationExecutor(connection)
-        executor.migrate(applied)  # type: ignore[arg-type]
+        every_step = executor.migration_plan(graph.leaf_nodes(), clean_start=True)
+        executor.migrate(None, [step for step in every_step if (step[0].app_label, step[0].name) in applied])
     models = executor.loader.project_state(applied).apps.get_models(include_auto_created=True)
     return {model._meta.db_table: model for model in models if not model._meta.proxy}
 

@@ -8,10 +8,12 @@ from django.db import transaction
 from django.utils import timezone
 
 from cohorts import rights
+from cohorts.addresses import absolute_url
 from cohorts.consent import newest_consent, publish_consent, record_consent
 from cohorts.enrolment import Person, enrol
 from cohorts.errors import Refusal
 from cohorts.models import Participant, Study
+from config.demo.supervision import fill_experiment
 from instruments.engine import yamlfile
 from reports.norms import recompute_norms
 from surveys import planning
@@ -29,9 +31,18 @@ MID_COURSE = Population(
 )
 
 
-def prepare(say: Callable[[str], None]) -> str | None:
-    """Makes what is not there yet, and returns a link for someone who has a survey to answer."""
-    study = _study("decision_load.yaml", _fill_cohort_study, say)
+def prepare(say: Callable[[str], None]) -> dict[str, str | None]:
+    """Makes what is not there yet, and returns the links to try."""
+    cohort_study = _study("decision_load.yaml", _fill_cohort_study, say)
+    experiment = _study("supervision.yaml", fill_experiment, say)
+    return {
+        "participant_link": _participant_link(cohort_study),
+        "join_link": absolute_url("portal:join", experiment.slug),
+    }
+
+
+def _participant_link(study: Study) -> str | None:
+    """For someone who has a survey to answer now."""
     assignment = _waiting(study)
     if assignment is None and study.is_active:
         newcomer = Person(name="Synthetic visitor", start_date=timezone.now().date() - timedelta(days=2))

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils import timezone, translation
-from django.views.decorators.cache import never_cache
+from django.utils.cache import add_never_cache_headers, patch_cache_control
 
 from cohorts.models import Participant, Study
 from surveys.links import Scope
@@ -73,9 +73,7 @@ def as_seen_by(participant: Participant) -> Iterator[None]:
 def participant_page(view: View, *, full_access: bool = False) -> View:
     """Gives the view a PortalRequest, in the person's language and time zone. Use `render`, not a lazy response."""
 
-    @never_cache
-    @wraps(view)
-    def wrapper(request: PortalRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+    def answer(request: PortalRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         participant = signed_in(request)
         if participant is None:
             return redirect("portal:new_link")
@@ -85,6 +83,16 @@ def participant_page(view: View, *, full_access: bool = False) -> View:
             if full_access and not request.full_access:
                 return render(request, "portal/private_link_needed.html", status=403)
             return view(request, *args, **kwargs)
+
+    @wraps(view)
+    def wrapper(request: PortalRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        response = answer(request, *args, **kwargs)
+        if request.method == "POST" and response.status_code != 302:
+            # A browser that kept no copy of a page with faults shows its own error when the person goes back.
+            patch_cache_control(response, private=True, no_cache=True)
+        else:
+            add_never_cache_headers(response)
+        return response
 
     return wrapper
 

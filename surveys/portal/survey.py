@@ -185,6 +185,7 @@ def _render(
         "action": _screen_url(response, form.screen),
         "shown": request.POST.get("_shown") or Shown.sign(response),
         "position": sum(one.number <= number for one in way.screens),
+        "block_number": response.block,
         "screens": len(way.screens),
         "has_earlier": bool(way.before(number)),
         "is_last": not (way.after(number) or others or response.block or _branches(form)),

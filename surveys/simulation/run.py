@@ -1,5 +1,6 @@
 """Takes made-up people through a study, with missed windows, dropouts and a few careless answers."""
 
+import math
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from cohorts.errors import Refusal
 from cohorts.models import Attribute, Participant, Study
 from instruments.models import InstrumentVersion
 from surveys import planning
+from surveys.experiments.rehearsal import rehearse
 from surveys.models import Assignment, Response, Wave
 from surveys.responses import Finished, store_responses
 from surveys.simulation.answers import made_up_answers
@@ -150,18 +152,23 @@ class _Run:
                 )
             finished = (one for row in opened if not row.wave.design for one in self._responses(row))
             store_responses(finished, source=Response.Source.SIMULATION)
+            for wave in self.waves.values():
+                if wave.design and (theirs := [row for row in opened if row.wave_id == wave.pk]):
+                    rehearse(wave, theirs, until=self.until)
 
     def _responses(self, assignment: Assignment) -> Iterator[Finished]:
         person, wave = assignment.participant, assignment.wave
         own = random.Random(person.seed)
         level, careless = own.gauss(0, 0.85), own.random() < CARELESS
-        leaves_after = own.uniform(0.05, 1) if own.random() < LEAVING * (1.3 if level > 0 else 0.7) else 2
+        leaves_after = (
+            own.uniform(0.05, 1) if own.random() < LEAVING * (1.3 if level > 0 else 0.7) else math.inf
+        )
         elapsed = assignment.opens_at.date() - person.start_date
         rng = random.Random(f"{person.seed}/{wave.key}/{assignment.occurrence}")
         at = assignment.opens_at + (assignment.closes_at - assignment.opens_at) * rng.random() ** 2 * 0.9
         is_first = elapsed <= timedelta(days=1) and assignment.occurrence == 1
         if at > self.until or (
-            not is_first and (elapsed > self.length * leaves_after or rng.random() < MISSING)
+            not is_first and (elapsed / self.length > leaves_after or rng.random() < MISSING)
         ):
             return
         level += (

@@ -34,7 +34,7 @@ class Command(CohortwellCommand):
         if not environment.text("COHORTWELL_BASE_URL"):
             self.adopt_address(options["host"], listener.getsockname()[1])
         user, password = first_account(renew=options["new_password"])
-        link = demo.prepare(self.warn) if options["demo"] else None
+        links = demo.prepare(self.warn) if options["demo"] else {}
         # Django reads the proxy's headers itself, as it does under gunicorn.
         server = waitress.create_server(
             get_wsgi_application(),
@@ -45,7 +45,7 @@ class Command(CohortwellCommand):
         )
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # waitress stops cleanly on an interrupt
         with nullcontext() if settings.REDIS_URL else runner.running():
-            self.announce(user.username, password, link)
+            self.announce(user.username, password, links)
             server.run()
         self.warn("Cohortwell has stopped.")
 
@@ -71,13 +71,13 @@ class Command(CohortwellCommand):
         settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, host]
         (settings.DATA_DIR / "address").write_text(settings.BASE_URL)
 
-    def announce(self, username: str, password: str | None, link: str | None) -> None:
+    def announce(self, username: str, password: str | None, links: dict[str, str | None]) -> None:
         address = f"{settings.BASE_URL}/admin/"
         lines = {
             "Admin": address,
             "Username": username,
             "Password": password or "(as before; start with --new-password if it is lost)",
-            "Participant link": link,
+            **{name.replace("_", " ").capitalize(): link for name, link in links.items()},
             "Data folder": settings.DATA_DIR,
             "Mail": "sent by SMTP"
             if settings.EMAIL_URL
@@ -85,7 +85,7 @@ class Command(CohortwellCommand):
         }
         text = "\n".join(f"  {name + ':':<18}{value}" for name, value in lines.items() if value)
         self.print_result(
-            {"admin": address, "username": username, "password": password, "participant_link": link},
+            {"admin": address, "username": username, "password": password, **links},
             f"Cohortwell is running. Stop it with Ctrl+C.\n\n{text}\n\n",
         )
         self.stdout.flush()

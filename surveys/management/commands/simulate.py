@@ -5,6 +5,8 @@ from rich.console import Console
 from rich.progress import Progress
 
 from cohorts.commands import CohortwellCommand
+from surveys.experiments.design import Design
+from surveys.experiments.planted import Planted
 from surveys.simulation.run import simulate
 
 
@@ -27,6 +29,9 @@ class Command(CohortwellCommand):
                 seed=options["seed"],
                 progress=lambda done, total: bar.update(task, completed=done, total=total),
             )
+        for wave in study.waves.exclude(design=None):
+            planted = Planted.usual(Design.from_document(wave.design)).statements()
+            self.warn("\n  ".join([f"Planted in {wave.key}:", *planted]))
         responses = study.responses.completed().count() - before
         self.print_result(
             {"study": study.slug, "participants": len(people), "responses": responses, "synthetic": True},
