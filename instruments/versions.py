@@ -68,7 +68,7 @@ def copy_instrument(
     source: InstrumentVersion, study: Study, slug: str, title: str, *, by: Actor = None
 ) -> InstrumentVersion:
     """The study's own instrument, starting from any version. Its provenance says where it came from."""
-    document = source.definition.document() | {"slug": slug, "title": title}
+    document: dict[str, Any] = source.definition.document() | {"slug": slug, "title": title}
     provenance = document.setdefault("provenance", {})
     provenance["source"] = f"Copied from {source}. {provenance.get('source', '')}"
     return create_instrument(study, Definition.from_document(document), by=by)

@@ -59,12 +59,14 @@ class InstrumentAdmin(StudyScopedAdmin):
     list_display = ["name", "belongs_to", "version_list"]
     list_display_links = None
     search_fields = ["title", "slug"]
-    ordering = [F("study").asc(nulls_last=True), "title"]
     change_list_template = "instruments/builder/list.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Instrument]:
         versions = Prefetch("versions", InstrumentVersion.objects.defer("document").order_by("number"))
         return super().get_queryset(request).select_related("study").prefetch_related(versions)
+
+    def get_ordering(self, request: HttpRequest) -> list[Any]:
+        return [F("study").asc(nulls_last=True), "title"]
 
     def get_urls(self) -> list[URLPattern]:
         guarded = self.admin_site.admin_view

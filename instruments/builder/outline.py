@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from django.apps import apps
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -80,8 +81,8 @@ def outline(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
         definition = Editor(definition).result()  # which always has a page to add to
     wording = definition.wording() if definition.translations else {}
     last = version.last_published()
-    # A wave's link to a version belongs to the app above, and is reached by its relation alone.
-    uses = InstrumentVersion._meta.get_field("wave_uses").related_model._default_manager  # type: ignore[union-attr]
+    # A wave's link to a version belongs to the app above, so it is looked up by name.
+    uses: Any = apps.get_model("surveys", "WaveInstrument").objects
     uses = scope(uses.filter(version__instrument=instrument), request.user, Ability.VIEW)
     return version_page(
         request,

@@ -14,6 +14,7 @@ from django.utils import translation
 from instruments.builder.access import version_url, version_view
 from instruments.builder.outline import outline_of
 from instruments.engine import Definition, Walk, failed_checks, find_faults, score, to_yaml, walk
+from instruments.engine.conditions import YES_NO
 from instruments.models import InstrumentVersion
 from instruments.pages import Block, Input, PageForm
 
@@ -42,10 +43,7 @@ def preview(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
     original = version.definition
     definition = original.translated(request.GET.get("language"))
     typed = {key: request.GET.get(f"attribute-{key}", "") for key in sorted(definition.attributes)}
-    attributes = {
-        key: {"yes": True, "no": False}.get(text.lower(), text) if _is_yes_no(version, key) else text
-        for key, text in typed.items()
-    }
+    attributes = _attribute_values(version, typed)
     signer = signing.Signer(salt=f"preview {version.sha256}")
     try:
         run, restarted = Run(**signer.unsign_object(request.POST.get("_run", ""))), False
@@ -64,9 +62,11 @@ def preview(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
             screen = (
                 (way().before(run.number) or screen) if "_back" in request.POST else way().after(run.number)
             )
-            form = screen and PageForm(
-                definition, screen, answers=run.answers, missing=run.missing, pilot=version.is_pilot
-            )
+            form = None
+            if screen:
+                form = PageForm(
+                    definition, screen, answers=run.answers, missing=run.missing, pilot=version.is_pilot
+                )
         run.number = screen.number if screen else run.number + 1
         outcome = way()
         context = {
@@ -89,9 +89,13 @@ def preview(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
         )
 
 
-def _is_yes_no(version: InstrumentVersion, key: str) -> bool:
+def _attribute_values(version: InstrumentVersion, typed: dict[str, str]) -> dict[str, Any]:
+    """Conditions read numbers and dates from text, but a yes-or-no attribute is stored as a boolean."""
     study = version.instrument.study
-    return study is not None and study.attributes.filter(key=key, type="boolean").exists()
+    yes_no = (
+        study.attributes.filter(type="boolean", key__in=typed).values_list("key", flat=True) if study else []
+    )
+    return typed | {key: YES_NO.get(typed[key].lower()) for key in yes_no}
 
 
 def _results(definition: Definition, outcome: Walk) -> dict[str, Any]:

@@ -57,7 +57,7 @@ class ScoreForm(PartForm):
     def __init__(self, data: QueryDict | None, definition: Definition, score: Score | None) -> None:
         self.score = score
         first = not definition.scores and "total" not in definition.items_by_key
-        start = (
+        start: dict[str, Any] = (
             score.document()
             if score
             else {"key": "total" if first else next(Editor(definition).free_keys("score"))}

@@ -37,8 +37,8 @@ class StudyForm(forms.Form):
         studies = studies_for(request.user, Ability.DESIGN)
         if not studies:
             raise PermissionDenied
-        posted = (request.POST, request.FILES) if request.method == "POST" else ()
-        super().__init__(*posted, initial={"study": current_study(request)} | initial)
+        data, files = (request.POST, request.FILES) if request.method == "POST" else (None, None)
+        super().__init__(data, files, initial={"study": current_study(request)} | initial)
         self.fields["study"].queryset = studies  # type: ignore[attr-defined]
 
 

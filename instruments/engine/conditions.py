@@ -39,7 +39,7 @@ ORDERINGS = {
     "more_than": operator.gt,
     "at_least": operator.ge,
 }
-_YES_NO = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
+YES_NO = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 
 
 class Condition(Part):
@@ -117,7 +117,7 @@ class Condition(Part):
 
 def _same(given: Any, wanted: int | float | str) -> bool:
     if isinstance(given, bool):
-        return _YES_NO.get(str(wanted).lower()) is given
+        return YES_NO.get(str(wanted).lower()) is given
     if isinstance(given, int | float):
         return given == as_number(wanted)
     return str(given) == str(wanted)

@@ -70,7 +70,7 @@ class Editor:
 
     def duplicate_item(self, key: str) -> str:
         original, page = self.item(key), self.page_of(key)
-        copy = deepcopy(original) | {"key": next(self.free_keys())}
+        copy: Document = deepcopy(original) | {"key": next(self.free_keys())}
         for row, row_key in zip(copy.get("rows", ()), self.free_keys(f"{copy['key']}_"), strict=False):
             row["key"] = row_key
         page["items"].insert(page["items"].index(original) + 1, copy)

@@ -243,15 +243,12 @@ class Item(Part):
             return ()
         kind = "single" if self.type == "matrix" else self.type
         same = SETTINGS[self.type] & FlatItem.__dataclass_fields__.keys()
-        flat = FlatItem(
-            **{name: getattr(self, name) for name in same}
-            | {
-                "type": kind,
-                "label": self.label or self.title,
-                "privacy": self.privacy or _DEFAULT_PRIVACY.get(kind),
-                "max_length": self.max_length or TEXT_LENGTHS.get(kind),
-            }
-        )
+        settings: dict[str, Any] = {name: getattr(self, name) for name in same}
+        settings["type"] = kind
+        settings["label"] = self.label or self.title
+        settings["privacy"] = self.privacy or _DEFAULT_PRIVACY.get(kind)
+        settings["max_length"] = self.max_length or TEXT_LENGTHS.get(kind)
+        flat = FlatItem(**settings)
         if self.type == "matrix":
             flat = replace(flat, parent=self.key, stem=self.text)
             return tuple(

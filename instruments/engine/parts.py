@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, PlainValidator, model_validator
@@ -46,7 +47,7 @@ def _text(value: Any) -> str:
         return str(value).lower()
     if not isinstance(value, str | int | float):
         raise ValueError("should be text; put quotes around text that holds ': ', brackets or braces")
-    text = str(value).replace("\r\n", "\n").strip()
+    text = unicodedata.normalize("NFC", str(value)).replace("\r\n", "\n").strip()
     if len(text) > MAX_TEXT:
         raise ValueError(f"is longer than the limit of {MAX_TEXT:,} characters")
     if UNSTORABLE.search(text):
@@ -119,7 +120,12 @@ class Part(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _blank_means_absent(cls, data: Any) -> Any:
-        return {k: v for k, v in data.items() if v is not None} if isinstance(data, dict) else data
+        """Only for known names: in {label: Yes, always}, "always" is a blank setting, and must be refused."""
+        if not isinstance(data, dict):
+            return data
+        return {
+            name: value for name, value in data.items() if value is not None or name not in cls.model_fields
+        }
 
     def document(self) -> dict[str, Any]:
         """Plain JSON data. Defaults are left out, so a setting added later changes no stored hash."""

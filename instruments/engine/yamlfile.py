@@ -91,6 +91,8 @@ def explain(error: ValidationError, model: type[BaseModel]) -> Iterator[tuple[Lo
             known = _names_at(model, location[:-1]) if number < MAX_FAULTS else []
             close = difflib.get_close_matches(name[:60], known, n=1)
             hint = f"; did you mean '{close[0]}'?" if close else ""
+            if given is None and not close:
+                hint = "; inside braces, put quotes around text that holds a comma"
             yield location, f"'{name[:60]}' is not a known setting{hint}"
         else:
             message = fault["msg"].removeprefix("Value error, ").replace("Input should", "should")
@@ -98,6 +100,8 @@ def explain(error: ValidationError, model: type[BaseModel]) -> Iterator[tuple[Lo
                 message = "should be a list"
             elif fault["type"] in ("model_type", "dict_type"):
                 message = "should be a set of 'name: value' lines"
+            elif fault["type"].startswith("date_"):
+                message = "should be a date written as YYYY-MM-DD"
             if fault["type"] != "value_error" and isinstance(given, str | int | float):
                 message += f", not '{str(given)[:60]}'"
             yield location, f"{name}: {message}" if name else message
@@ -155,6 +159,10 @@ def _syntax_fault(error: Any, text: str) -> str:
     problem = str(error.problem)
     if text[mark.index : mark.index + 1] == "\t":
         problem = "a tab is used where YAML needs spaces"
+    elif "cannot start any token" in problem:
+        problem = (
+            f"'{text[mark.index : mark.index + 1]}' cannot start a line or a value; remove it, or use quotes"
+        )
     elif "mapping values are not allowed" in problem:
         problem += "; check the indentation, and put quotes around text that holds ': '"
     elif error.context_mark and error.context_mark.line != mark.line:

@@ -33,7 +33,7 @@ class Command(InstrumentCommand):
         add_coding_flags(parser)
         add_reading_flags(parser)
         # So that a flag may stand between the instrument and its values.
-        parser.parse_args = parser.parse_intermixed_args  # type: ignore[method-assign,assignment]
+        parser.parse_args = parser.parse_intermixed_args  # type: ignore[method-assign]
 
     def handle(self, *args: Any, **options: Any) -> None:
         original, version = self.instrument(options)

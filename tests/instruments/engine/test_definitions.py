@@ -32,6 +32,10 @@ def test_the_hash_follows_meaning_not_spelling():
     assert define(choice("a")).sha256 == define(spelt_out).sha256 != define(choice("a", text="!")).sha256
 
 
+def test_accents_hash_alike_however_they_were_typed():
+    assert define(choice("a", text="Zoe\u0308")).sha256 == define(choice("a", text="Zo\u00eb")).sha256
+
+
 def test_privacy_comes_from_the_type_unless_it_is_stated():
     privacy = {item.key: item.privacy for item in DIARY.items}
     keys = ("woke", "rested", "quality", "causes_other", "remarks", "slept_on")
@@ -97,6 +101,12 @@ def test_a_files_faults_come_with_their_lines():
         read_definition(yamlfile.read(text))
     with pytest.raises(Refusal, match="line 5: type: should be 'single'"):
         read_definition(yamlfile.read(text.replace("type: text", "type: txt")))
+
+
+def test_a_label_cut_short_by_a_comma_is_refused():
+    text = "slug: s\ntitle: S\nitems:\n- key: a\n  type: single\n  text: A\n  options: [{code: 1, label: Yes, always}]"
+    with pytest.raises(Refusal, match=r"line 7: 'always' .* put quotes around text that holds a comma"):
+        read_definition(yamlfile.read(text))
 
 
 def test_two_thousand_items_work_and_the_limits_hold():
