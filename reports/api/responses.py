@@ -11,6 +11,7 @@ from reports.api.coded import visible_keys
 from reports.api.filters import ResponseFilters
 from reports.api.views import StudyList
 from reports.tables import study_data
+from surveys.experiments.columns import block_values
 from surveys.models import Response
 
 _ROLES = {"answers": "item", "missing": "item", "scores": "score", "design": "design", "measures": "measure"}
@@ -29,7 +30,7 @@ class ResponseSerializer(serializers.Serializer[Any]):
     block = serializers.IntegerField(help_text="From 1 in an experiment, and otherwise 0.")
     design = serializers.DictField(child=fields.Answer(), help_text="The block's cell, order and factors.")
     measures = serializers.DictField(
-        child=fields.Answer(), help_text="The block's task and outside measures."
+        child=fields.Number(), help_text="The block's task and outside measures."
     )
     updated_at = serializers.DateTimeField()
     excluded = serializers.BooleanField(help_text="The team has excluded it from norms and statistics.")
@@ -76,11 +77,7 @@ class Responses(StudyList):
             if data.instrument.pk in present
         }
         in_blocks = list({row["assignment_id"] for row in page if row["block"]})
-        blocks = {}
-        if in_blocks:
-            from surveys.experiments.columns import block_values
-
-            blocks = block_values(in_blocks)
+        blocks = block_values(in_blocks) if in_blocks else {}
         # An instrument is absent only if an erasure has just taken its last response.
         page = [row for row in page if row["instrument_id"] in instruments]
         for row in page:

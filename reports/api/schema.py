@@ -51,8 +51,8 @@ class TrueSchema(AutoSchema):
         parameters = super()._resolve_path_parameters(variables)
         for parameter in parameters:
             parameter["description"] = _IN_PATH[parameter["name"]]
-            is_text = parameter["schema"]["type"] == "string"
-            parameter["schema"] |= {"pattern": "^[-a-zA-Z0-9_]+$"} if is_text else {"minimum": 1}
+            if parameter["schema"]["type"] == "integer":
+                parameter["schema"]["minimum"] = 1
         return parameters
 
     def _map_basic_serializer(self, serializer: Any, direction: Any) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularAPIView
 
-from reports.api import downloads, norms, participants, prompts, releases, responses, studies
+from reports.api import downloads, measures, norms, participants, prompts, releases, responses, studies
 
 app_name = "api"
 STUDY = "v1/studies/<slug:slug>"
@@ -25,6 +25,7 @@ urlpatterns = [
     path(f"{STUDY}/instruments/", studies.Instruments.as_view()),
     path(f"{INSTRUMENT}/versions/<int:number>/", studies.OneVersion.as_view()),
     path(f"{STUDY}/waves/", studies.Waves.as_view()),
+    path(f"{STUDY}/waves/<slug:key>/measures/", measures.Measures.as_view()),
     path(f"{STUDY}/responses/", responses.Responses.as_view()),
     path(f"{STUDY}/data/<slug:instrument>.csv", downloads.DataFile.as_view()),
     path(f"{INSTRUMENT}/codebook/", downloads.Codebook.as_view()),

@@ -60,12 +60,11 @@ def records(project: Project, given: Parameters) -> Reply:
     labelled = given.choice("rawOrLabelHeaders", "raw", "label") == "label" and given.text("format") == "csv"
     people = _people(project, given)
     events = given.names("events", [event.name for event in project.events])
+    chosen = [event for event in project.events if not events or event.name in events]
     codes = given.names("records")
 
     def rows() -> Iterator[Row]:
         with snapshot():
-            # Read again inside the snapshot, in case a wave was added since the request was checked.
-            chosen = [event for event in Project(project.study).events if not events or event.name in events]
             for visit in _visits(project, _in_batches(people, codes), chosen):
                 yield [output.read(visit) for output in outputs]
 

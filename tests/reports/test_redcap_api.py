@@ -13,7 +13,7 @@ from reports.redcap.branching import branching_logic
 from reports.redcap.views import CONTENTS
 from surveys.models import Response
 from tests.support import datasets, make
-from tests.support.api import PRIVATE, habits_study, with_token
+from tests.support.api import PRIVATE, add_experiment, habits_study, with_token
 
 
 @pytest.fixture
@@ -161,6 +161,25 @@ def test_a_date_range_picks_the_records_that_changed_in_it(study, post):
     assert table(post, dateRangeEnd="2020-05-01 08:59:59") == []
     erase(ann)
     assert [row["record_id"] for row in table(post)] == [bob.code]
+
+
+def test_an_experiments_blocks_are_repeats_of_its_event(study, post):
+    add_experiment(study)
+    rows = of(table(post), study.people[0])
+    assert [
+        (row["redcap_event_name"], row["redcap_repeat_instance"], row["block_complete"]) for row in rows
+    ] == [
+        ("monthly_1_arm_1", "", ""),
+        ("monthly_2_arm_1", "", ""),
+        ("lab_arm_1", "1", "2"),
+        ("lab_arm_1", "2", "2"),
+    ]
+    assert {row["noise"] for row in rows[2:]} == {"low", "high"}
+    stored = Response.objects.filter(block__gt=0).order_by("block")
+    key = next(iter(stored[0].answers))
+    assert [float(row[f"nasa_tlx_{key}"]) for row in rows[2:]] == [each.answers[key] for each in stored]
+    assert table(post, "project")[0]["has_repeating_instruments_or_events"] == "1"
+    assert [row["event_name"] for row in table(post, "repeatingFormsEvents")] == ["lab_arm_1"]
 
 
 def test_names_are_unique_and_of_the_form_that_redcap_allows(study, post):

@@ -1,9 +1,12 @@
 """A client that holds a token, and a small synthetic study with every awkward kind of value."""
 
+from datetime import timedelta
+
 from django.test import Client
 
 from cohorts.enrolment import update_participant
 from reports.api.tokens import create_token
+from surveys.experiments.rehearsal import rehearse
 from tests.support import datasets, make
 
 DLI = {f"q{number}": 2 for number in range(1, 11)}
@@ -41,3 +44,12 @@ def habits_study(slug="sleep"):
     datasets.answer(wave, second, [(ann, {"walks": 2, "far": 1})], occurrence=2)
     study.people = people
     return study
+
+
+def add_experiment(study):
+    """Ann goes through two blocks of a lab's own task, and rates each."""
+    design = {"task": "none", "factors": {"noise": ["low", "high"]}}
+    wave = make.wave(study, "lab", instruments=["nasa-tlx"], design=design)
+    assignment = make.assignment(study.people[0], wave)
+    rehearse(wave, [assignment], until=assignment.opens_at + timedelta(minutes=30))
+    return wave

@@ -4,7 +4,10 @@ import threading
 from datetime import timedelta
 
 import pytest
+import requests
 import time_machine
+import waitress
+from django.core.handlers.wsgi import WSGIHandler
 from django.core.management import call_command
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
@@ -115,6 +118,26 @@ def test_the_csv_is_the_exports_file_streamed_and_audited(api, tmp_path):
     assert reply.getvalue() == (tmp_path / "out" / "daily-habits.csv").read_bytes()
     assert AuditEvent.objects.get(action="token.downloaded").details == {"file": "daily-habits"}
     assert b"[declined]" in api.get(f"{BASE}data/daily-habits.csv?reasons=TRUE").getvalue()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_download_that_fails_partway_is_an_error_to_the_client(monkeypatch):
+    def failing(*args, **kwargs):
+        yield b"participant\r\nP1\r\n"
+        raise OSError("The disk has gone.")
+
+    monkeypatch.setattr("reports.api.downloads.stream_csv", failing)
+    headers = {"Authorization": f"Bearer {with_token(habits_study()).secret}"}
+    server = waitress.create_server(WSGIHandler(), host="127.0.0.1", port=0, threads=1)
+    thread = threading.Thread(target=server.run, daemon=True)
+    thread.start()
+    try:
+        with pytest.raises(requests.exceptions.ChunkedEncodingError):
+            requests.get(f"http://127.0.0.1:{server.effective_port}{BASE}data/dli.csv", headers=headers)
+    finally:
+        server.task_dispatcher.shutdown()
+        server.trigger.pull_trigger(server.close)
+        thread.join(60)
 
 
 def test_norm_sets_say_which_are_in_force(db):

@@ -12,7 +12,7 @@ from reports.api.tokens import Scope
 from reports.api.urls import urlpatterns
 from reports.norms import recompute_norms
 from tests.support import datasets, make
-from tests.support.api import habits_study, with_token
+from tests.support.api import add_experiment, habits_study, with_token
 
 
 def test_the_schema_is_valid_openapi_and_describes_every_route(db):
@@ -31,6 +31,7 @@ def test_schemathesis_finds_no_server_error_and_no_departure_from_the_schema(
     crowd = datasets.people(study, [{"age": 30}] * 31)
     datasets.answer_at_random(study.waves.get(), make.version(), crowd)
     erase(crowd[0])
+    add_experiment(study)
     recompute_norms(study)
     secret = with_token(study, *Scope.values).secret
     session = make.signed_in(make.member(study, is_superuser=True)).cookies["sessionid"].value
@@ -40,7 +41,7 @@ def test_schemathesis_finds_no_server_error_and_no_departure_from_the_schema(
         [parameters]
         "path.slug" = "sleep"
         "path.instrument" = "daily-habits"
-        "path.key" = "monthly"
+        "path.key" = "lab"
 
         [auth.openapi.token]
         bearer = "{secret}"

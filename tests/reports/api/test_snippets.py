@@ -1,5 +1,6 @@
 """The examples in the manual, run as they are written."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -38,9 +39,9 @@ def test_the_python_examples_fetch_every_score_and_enrol_someone(study):
 
 @pytest.mark.slow
 def test_the_r_examples_fetch_every_score(study, tmp_path):
-    rscript = shutil.which("Rscript")
+    rscript = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
     if not rscript or subprocess.run([rscript, "-e", "library(REDCapR)"], capture_output=True).returncode:
-        pytest.skip("needs Rscript on the PATH, with REDCapR")
+        pytest.skip("needs Rscript with REDCapR, on the PATH or named by RSCRIPT")
     last = "cat('', sort(dli$total), sort(responses$scores.total), sort(records$dli_total))"
     (tmp_path / "examples.R").write_text("\n".join([*(snippets(page, "r") for page in PAGES), last]))
     run = subprocess.run([rscript, tmp_path / "examples.R"], capture_output=True, text=True)

@@ -1,19 +1,23 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
+import time_machine
 from django.db import connection
+from django.utils import timezone
 
 from cohorts import jobs
 from cohorts.erasure import erase
 from cohorts.models import AuditEvent, Contact
 from cohorts.rights import withdraw
 from reports import publishing
+from surveys.models.experiments import OutsideMeasure
 from tests.support import datasets, make
-from tests.support.api import PRIVATE, habits_study, with_token
+from tests.support.api import PRIVATE, add_experiment, habits_study, with_token
 
 PEOPLE, RELEASES = "/api/v1/studies/sleep/participants/", "/api/v1/studies/sleep/releases/"
+MEASURES = "/api/v1/studies/sleep/waves/lab/measures/"
 ZOE = {
     "external_id": "001017",
     "email": "Zoe@Example.org",
@@ -135,8 +139,39 @@ def test_a_body_that_cannot_be_read_is_refused(enroller, body, status):
     assert post(enroller, PEOPLE, body).status_code == status
 
 
+def test_posted_measures_reach_the_responses_and_posting_them_again_changes_nothing(study):
+    add_experiment(study)
+    api, ann = with_token(study, "read", "measures"), study.people[0]
+    body = {"measures": [{"participant": ann.code, "block": 2, "values": {"pulse": 61.5, "blinks": 9}}]}
+    before = {"instrument": "nasa-tlx", "changed_since": (timezone.now() + timedelta(days=1)).isoformat()}
+    with time_machine.travel(timezone.now() + timedelta(days=2)):
+        assert post(api, MEASURES, body).json() == {"created": 2, "updated": 0, "unchanged": 0}
+        assert post(api, MEASURES, body).json() == {"created": 0, "updated": 0, "unchanged": 2}
+    [changed] = api.get("/api/v1/studies/sleep/responses/", before).json()["results"]
+    assert (changed["block"], changed["measures"]["task_pulse"]) == (2, 61.5)
+    assert changed["design"]["noise"] == ["low", "high"][changed["design"]["cell"] - 1]
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "message"),
+    [
+        ({"participant": "PNOBODY"}, 409, "Row 2: nobody"),
+        ({"block": 3}, 409, "has not begun block 3"),
+        ({"values": {"pulse": "61"}}, 400, "measures.1.values.pulse"),
+        ({"values": {"pulse": 10**400}}, 400, "measures.1.values.pulse"),
+    ],
+)
+def test_one_faulty_measure_stores_none(study, fault, status, message):
+    add_experiment(study)
+    good = {"participant": study.people[0].code, "block": 1, "values": {"pulse": 60}}
+    reply = post(with_token(study, "measures"), MEASURES, {"measures": [good, good | fault]})
+    assert reply.status_code == status
+    assert message in reply.json()["faults"][0]
+    assert not OutsideMeasure.objects.filter(name="pulse").exists()
+
+
 def test_each_write_needs_its_own_scope(study):
-    routes = {"enrol": PEOPLE, "release": RELEASES}
+    routes = {"enrol": PEOPLE, "measures": MEASURES, "release": RELEASES}
     for scope in ("read", *routes):
         client = with_token(study, scope)
         allowed = [name for name, route in routes.items() if post(client, route).status_code != 403]
