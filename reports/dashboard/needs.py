@@ -33,7 +33,7 @@ def first_steps(study: Study, summary: Summary, user: Visitor) -> list[Need]:
             "Publish the consent text",
             "People read and sign it before their first survey.",
             "Write it",
-            link(Ability.DESIGN, "cohorts_consentversion"),
+            reverse("admin:consent", args=[study.slug]) if may(user, Ability.DESIGN, study) else "",
             done=study.required_consent > 0,
         ),
         Need(

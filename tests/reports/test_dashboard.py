@@ -45,9 +45,10 @@ def lines(page, title):
 
 def test_the_front_page_of_a_new_study_says_what_to_do_next(db):
     study = make.study(consent=False, status="draft")
-    page = make.signed_in(make.member(study)).get("/admin/")
+    client = make.signed_in(make.member(study))
+    page = client.get("/admin/")
     assert [step.done for step in page.context["steps"]] == [False] * 4
-    assert all(step.url for step in page.context["steps"])
+    assert [client.get(step.url).status_code for step in page.context["steps"]] == [200] * 4
     assert "Publish the consent text" in page.text and "<figure" not in page.text
 
 
