@@ -62,6 +62,12 @@ def orders_shown(texts: Iterable[str]) -> dict[str, str]:
     return orders
 
 
+def order_named(header: str) -> str:
+    """The order that a header such as `Start (dd/mm/yyyy)` spells out, if it does."""
+    match = re.search(r"\b(dd[-/.]mm|mm[-/.]dd)[-/.]yy", header.lower())
+    return "" if match is None else "day-first" if match[1][0] == "d" else "month-first"
+
+
 def is_ambiguous(text: str) -> bool:
     pair = _day_and_month(text)
     return pair is not None and pair[0] != pair[1] and 1 <= min(pair) <= max(pair) <= 12

@@ -32,6 +32,8 @@ _SAMPLE = 500_000
 
 
 def read_delimited(data: bytes, options: ReadOptions) -> Grid:
+    if data.startswith((b"$FL2", b"$FL3", b"<stata_dta>")):
+        raise Refusal("The file is in SPSS's or Stata's own format. Export it as CSV or xlsx.")
     notices: list[str] = []
     text = decode(data, options.encoding, notices)
     if re.search(r"[\x00-\x08].*[\x00-\x08].*[\x01-\x08]", text[:200], re.DOTALL) or text.startswith("%PDF"):
@@ -104,10 +106,11 @@ def _find_separator(sample: str) -> str:
 
 
 def _split(text: str, separator: str, *, strict: bool = True) -> Grid:
-    if '"' not in text:
-        limits.check_shape(
-            len(re.findall(r"\w[^\r\n]*", text)) if text.count("\n") > limits.MAX_ROWS else 0, 0
-        )
+    if '"' not in text:  # then lines are rows and separators part cells, and both can be counted at once
+        limits.check_cells(text.count(separator))
+        if text.count("\n") > limits.MAX_ROWS:
+            lines = re.finditer(r"\w[^\r\n]*", text)
+            limits.check_shape(sum(1 for _ in islice(lines, 2 * limits.MAX_ROWS)), 0)
     grid = Grid(separator=separator)
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict

@@ -10,7 +10,7 @@ from cohorts.spreadsheets.cells import Grid, header_key, is_missing, plain
 from cohorts.spreadsheets.options import ASK_HEADER
 
 _SEARCHED_ROWS = 50
-_FIGURE = re.compile(r"[-+−]?[\d.,'\s]*\d[\d.,]*(e[-+]?\d+)?\s?%?|#\S+", re.IGNORECASE)
+_FIGURE = re.compile(r"(?=.{1,40}$)[-+−]?[\d.,'\s]*\d[\d.,]*(e[-+]?\d+)?\s?%?|#\S+", re.IGNORECASE)
 _TOTAL = re.compile(
     r"((grand|sub|overall|column)[ -]?)?(totals?|totaal|totale|summe|gesamt\w*|somme|合计|合計|итого)"
     r"( \(.*\)| (of )?[a-z]+|:? n ?= ?\d+|: \d+)?:?"

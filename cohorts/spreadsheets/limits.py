@@ -35,7 +35,11 @@ def check_shape(rows: int, columns: int, *, spare_rows: int = SPARE_ROWS) -> Non
         raise Refusal(
             f"The file has more than the limit of {MAX_COLUMNS:,} columns. Delete those that you do not need."
         )
-    if rows * columns > MAX_CELLS:
+    check_cells(rows * columns)
+
+
+def check_cells(count: int) -> None:
+    if count > MAX_CELLS:
         raise Refusal(
             f"The file has more than the limit of {MAX_CELLS:,} cells (rows times columns). "
             "Split it into parts, or delete the columns that you do not need."

@@ -1,5 +1,6 @@
 """The options that settle what a file leaves open. Commands and admin forms offer the same ones."""
 
+import re
 from argparse import ArgumentParser
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ ASK_HEADER = "--header-row (in the admin: Header row)"
 ASK_SEPARATOR = "--separator (in the admin: Separator)"
 ASK_DATE_ORDER = "--day-first or --month-first (in the admin: Date order)"
 ASK_DECIMAL = "--decimal point or --decimal comma (in the admin: Decimal mark)"
+
+_OPTION = re.compile(r"--[a-z][^()\"]{0,120}? \(in the admin: ([^()]+)\)")
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|"}
 
@@ -31,6 +34,11 @@ class ReadOptions:
     def of(cls, values: Mapping[str, Any]) -> Self:
         """Picks the options out of a command's flags or a form's cleaned data."""
         return cls(**{name: values[name] for name in cls.__dataclass_fields__ if values.get(name)})
+
+
+def without_flags(message: str) -> str:
+    """A message for an admin page: it names the field, and not the command's flag."""
+    return _OPTION.sub(r"the setting “\1”", message)
 
 
 def add_reading_flags(parser: ArgumentParser) -> None:

@@ -46,9 +46,8 @@ class Fault:
     message: str
 
     def __str__(self) -> str:
-        place = ", ".join(
-            filter(None, [self.row and f"row {self.row}", self.column and f"column {self.column}"])
-        )
+        named = [("row", self.row), ("column", self.column)]
+        place = ", ".join(f"{word} {value}" for word, value in named if value)
         text = f"{place}: {self.message}" if place else self.message
         return text[0].upper() + text[1:] + ("" if text.endswith(".") else ".")
 
@@ -289,6 +288,8 @@ class Table:
 
     def _date_order(self, column: int | None, typed: list[str], distinct: list[str]) -> str:
         orders = dates.orders_shown(typed)
+        if not orders and column is not None and (named := dates.order_named(self.headers[column])):
+            return named
         stored = [text for text in distinct if isinstance(text, Stored) and text[4:5] == "-"]
         doubtful = next(filter(dates.is_ambiguous, typed), None)
         if len(orders) == 2:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from cohorts.errors import Refusal
 from cohorts.spreadsheets import ReadOptions, Table, read_table
-from cohorts.spreadsheets.cells import quote, some
+from cohorts.spreadsheets.cells import plain, quote, some
 from cohorts.spreadsheets.mapping import match_columns
 from cohorts.spreadsheets.reader import Source
 from instruments.engine import RESERVED_KEYS, Condition, Definition, Item, find_faults
@@ -90,9 +90,11 @@ def _read_fields(table: Table) -> list[Field]:
     flags = {
         name: table.yes_no(columns.get(name)) for name in ("identifier", "required_field", "matrix_ranking")
     }
-    fields, rows = [], {}
-    for index, row in enumerate(table.rows):
-        cell = defaultdict(str, {name: row[column] for name, column in columns.items()})
+    fields: list[Field] = []
+    rows: dict[str, int] = {}
+    texts = {name: table.read(column, str, missing=lambda text: not text) for name, column in columns.items()}
+    for index in range(len(table)):
+        cell = defaultdict(str, {name: column[index] or "" for name, column in texts.items()})
         name, form = cell["field_name"].lower(), re.sub(r"\s+", "_", cell["form_name"].lower())
         for heading, value in (("field_name", name), ("form_name", form)):
             if not re.fullmatch(r"[a-z0-9][a-z0-9_]*", value):
@@ -105,11 +107,11 @@ def _read_fields(table: Table) -> list[Field]:
                 name=name,
                 form=form,
                 section=text_of(cell["section_header"]),
-                type=cell["field_type"].lower(),
+                type=plain(cell["field_type"]).rstrip("."),
                 label=cell["field_label"],
                 choices=cell["select_choices_or_calculations"],
                 note=cell["field_note"],
-                validation=cell["text_validation_type_or_show_slider_number"].lower(),
+                validation=plain(cell["text_validation_type_or_show_slider_number"]).rstrip("."),
                 minimum=cell["text_validation_min"],
                 maximum=cell["text_validation_max"],
                 identifier=bool(flags["identifier"][index]),

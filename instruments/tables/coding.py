@@ -28,7 +28,7 @@ class Coding:
     @classmethod
     def of(cls, flags: Mapping[str, Any]) -> Self:
         """From the flags that `add_coding_flags` adds."""
-        ranges = {}
+        ranges: dict[str, tuple[float, float]] = {}
         for entry in _listed(flags.get("range")):
             keys, _, ends = entry.rpartition("=")
             ranges |= dict.fromkeys(_words([keys]) or [EVERY_ITEM], parse_range(ends))

@@ -31,7 +31,7 @@ def question_range(
     groups: dict[tuple[Any, ...], list[FlatItem]] = defaultdict(list)
     for item in definition.items:
         if item.type in ("single", "scale") and item.key in columns.whole and item.key not in stated:
-            positions = item.steps or [option.code for option in item.options]
+            positions: list[Any] = item.steps or [option.code for option in item.options]
             if all(isinstance(position, int | float) for position in positions):
                 groups[(item.type, *sorted(positions))].append(item)
     trusted = coding.confirmed or is_own_export(table)
@@ -61,7 +61,7 @@ def _judge_range(
         message = (
             f"{seen}{why}. If the source used {guess[0]:g} to {guess[1]:g}, say so with --range "
             f"{guess[0]:g}:{guess[1]:g} (in the admin: Source range), and name any item that runs the other "
-            "way with --reverse (Reversed)"
+            "way with --reverse (in the admin: Reversed)"
         )
         table.fault(
             None, None, message + (f". If they are right as they are, use {ASK_CONFIRM}" * or_confirm)

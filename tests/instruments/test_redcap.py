@@ -89,7 +89,7 @@ def test_html_is_removed_but_signs_are_shown_as_typed():
         ({"type": "notes", "identifier": "y"}, {"type": "long_text", "privacy": "identifier"}),
         ({"type": "slider", "choices": "Sad | | Glad"}, {"range": (0, 100), "low": "Sad", "high": "Glad"}),
         ({"type": "slider", "min": "1", "max": "7"}, {"type": "scale", "range": (1, 7)}),
-        ({"type": "yesno"}, {"type": "single", "range": (0, 1)}),
+        ({"type": "YesNo."}, {"type": "single", "range": (0, 1)}),
         ({"name": "wave"}, {"key": "item_wave"}),
         ({"name": "a" * 70}, {"key": "a" * 70}),
     ],
@@ -171,8 +171,10 @@ def test_plain_sums_become_scores_that_treat_blanks_as_redcap_does():
     assert score_values(definition, {"n": 4}) == {"s": 4, "p": None}
 
 
-def test_a_repeated_field_name_or_another_kind_of_table_is_refused():
+def test_a_repeated_name_a_label_that_excel_broke_or_another_kind_of_table_is_refused():
     with pytest.raises(Refusal, match="x is also in row 3"):
         convert({"name": "x"}, {"name": "x"})
+    with pytest.raises(Refusal, match=r"Row 3, column Field Label: #NAME\?"):
+        convert({"name": "x", "label": "#NAME?"})
     with pytest.raises(Refusal, match="not a REDCap data dictionary"):
         read_dictionary(b"id,age\n1,30\n")

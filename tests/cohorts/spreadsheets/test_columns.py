@@ -78,6 +78,10 @@ def test_a_column_that_cannot_tell_its_order_asks_once():
     assert column("01/02/2026", date_order="month-first").dates(0) == [date(2026, 1, 2)]
 
 
+def test_a_header_can_spell_out_the_order():
+    assert read_table(b"Start (MM/DD/YYYY)\n01/02/2026\n").dates(0) == [date(2026, 1, 2)]
+
+
 def test_a_column_in_both_orders_is_refused_with_or_without_the_option():
     with pytest.raises(Refusal, match="Write all one way"):
         column("13/02/2026", "02/13/2026").dates(0)

@@ -85,6 +85,7 @@ def test_a_file_pasted_together_from_two_encodings_is_refused():
     [
         (b"", "empty"),
         (b" \n,,\n", "empty"),
+        (b"$FL2@(#) SPSS DATA FILE", "SPSS"),
         (b"%PDF-1.7 x", "not a table"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00\x00\x01\x00", "not a table"),
         (b"<html><table><tr><td>1</td></tr></table>", "HTML"),
