@@ -11,11 +11,19 @@ from cohorts.imports.roster_columns import roster_fields
 from cohorts.models import Study
 from cohorts.spreadsheets import limits
 from cohorts.spreadsheets.mapping import parse_columns
+from cohorts.spreadsheets.options import without_flags
 from cohorts.spreadsheets.reader import read_bytes, without_tracking
 
 # Every list of choices repeats all the file's headers. Past this many in all, headers are typed instead.
 MAX_CHOICES = 30_000
 LEFT_OUT = "(none)"
+
+
+_LABELS = {"external_id": "External ID", "participant": "Participant code", "timezone": "Time zone"}
+
+
+def field_label(name: str) -> str:
+    return _LABELS.get(name) or name.replace("_", " ").capitalize()
 
 
 class UploadForm(ReadingForm):
@@ -36,7 +44,7 @@ class UploadForm(ReadingForm):
             try:
                 self.content = without_tracking(read_bytes(self.cleaned_data["file"]), self.read_options())
             except Refusal as refusal:
-                self.add_error("file", str(refusal))
+                self.add_error("file", without_flags(str(refusal)))
         return self.cleaned_data
 
     def flags(self) -> dict[str, Any]:
@@ -75,16 +83,22 @@ class ReviewForm(ReadingForm):
         ]
         return forms.ChoiceField(label=label, required=False, choices=choices)
 
+    def column_row(self, name: str) -> dict[str, Any]:
+        """A row of the table of columns. One that is not `prominent` is folded away."""
+        column, examples = self[f"column:{name}"], self.examples.get(self.found.get(name), [])
+        nobody = name in ("external_id", "email") and not self.found.keys() & {
+            "external_id",
+            "email",
+            "participant",
+        }
+        return {
+            "column": column,
+            "examples": examples,
+            "prominent": name in self.found or nobody or column.value(),
+        }
+
     def mapping(self) -> list[dict[str, Any]]:
-        """The rows of the table of columns."""
-        return [
-            {
-                "name": name,
-                "column": self[f"column:{name}"],
-                "examples": self.examples.get(self.found.get(name), []),
-            }
-            for name in self.labels
-        ]
+        return [self.column_row(name) for name in self.labels]
 
     def own_fields(self) -> list[forms.BoundField]:
         return [field for field in super().own_fields() if ":" not in field.name]
@@ -100,4 +114,4 @@ class ReviewForm(ReadingForm):
 
 class RosterReviewForm(ReviewForm):
     def field_labels(self) -> dict[str, str]:
-        return {name: name for name in roster_fields(self.study)}
+        return {name: field_label(name) for name in roster_fields(self.study)}

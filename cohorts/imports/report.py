@@ -72,7 +72,7 @@ class Report:
             count = f"{len(self.faults):,} fault{'s' * (len(self.faults) > 1)}"
             raise Refusal(f"Nothing was imported. The file has {count}:", map(str, self.faults))
 
-    def counts(self) -> dict[str, int]:
+    def counts(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("created", "updated", "unchanged", "skipped")}
 
     def in_words(self, things: str) -> str:

@@ -23,6 +23,7 @@ from cohorts.imports.forms import ReviewForm, UploadForm
 from cohorts.imports.report import Progress, Report, no_progress
 from cohorts.imports.uploads import GONE, Upload, remove_expired_uploads
 from cohorts.models import Job, Study
+from cohorts.spreadsheets.options import without_flags
 
 JOB_FROM_BYTES = 100_000
 FAULTS_SHOWN = 100
@@ -98,7 +99,7 @@ def review_page(request: HttpRequest, study: Study, kind: ImportKind, token: str
         found=findings,
         faults=faults,
         reading_open=any(
-            field.value() or f"admin: {field.label}" in "".join(faults) for field in form.reading_fields()
+            field.value() or f"“{field.label}”" in "".join(faults) for field in form.reading_fields()
         ),
     )
 
@@ -167,8 +168,8 @@ def _findings(report: Report) -> dict[str, Any]:
     ]
     return {
         **report.counts(),
-        "faults": [str(fault) for fault in report.faults],
-        "notices": report.notices,
+        "faults": [without_flags(str(fault)) for fault in report.faults],
+        "notices": [without_flags(notice) for notice in report.notices],
         "examples": report.examples,
         "columns": report.columns,
         "headers": shown,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -32,6 +33,12 @@ _BUILT_IN = {
 }
 # These zones never change their clocks, which is seldom what someone who writes EST means.
 _FIXED_ZONES = {"EST": "America/New_York", "MST": "America/Denver"}
+_LANGUAGES = {
+    plain(str(name)): code
+    for code, names in LANG_INFO.items()
+    for key, name in names.items()
+    if key in ("name", "name_local")
+}
 
 
 def roster_fields(study: Study) -> dict[str, tuple[str, ...]]:
@@ -89,12 +96,16 @@ def cohort_reader(study: Study) -> Callable[[str], str]:
     return read
 
 
+@cache
+def _zones_by_city() -> dict[str, str]:
+    zones = [name for name, _ in zone_choices() if "/" in name and not name.startswith("Etc/")]
+    cities = [name.rpartition("/")[2].replace("_", " ").lower() for name in zones]
+    return {city: zone for city, zone in zip(cities, zones, strict=True) if cities.count(city) == 1}
+
+
 def _read_zone(text: str) -> str:
     spelled = plain(text).rstrip(".")
-    cities = [name for name, _ in zone_choices() if name.lower().endswith("/" + spelled.replace(" ", "_"))]
-    zone = find_zone(spelled) or (
-        cities[0] if len(cities) == 1 and not cities[0].startswith("Etc/") else None
-    )
+    zone = find_zone(spelled) or _zones_by_city().get(spelled)
     if zone is None or zone in _FIXED_ZONES:
         example = _FIXED_ZONES.get(zone or "", "Europe/Berlin")
         raise Unreadable(f"{quote(text)} is not the time zone of a place. Use a name such as {example}")
@@ -102,13 +113,10 @@ def _read_zone(text: str) -> str:
 
 
 def _read_language(text: str) -> str:
-    spelled = plain(text).replace("_", "-")
-    for code, names in LANG_INFO.items():
-        if spelled in (plain(str(names.get("name", ""))), plain(str(names.get("name_local", "")))):
-            return code
-    if not LANGUAGE_CODE.fullmatch(spelled):
+    code = _LANGUAGES.get(plain(text), plain(text).replace("_", "-"))
+    if not LANGUAGE_CODE.fullmatch(code):
         raise Unreadable(f"{quote(text)} is not a language. Use a code such as en, de or pt-br")
-    return spelled
+    return code
 
 
 def _read_attribute(table: Table, column: int | None, attribute: Attribute) -> list[Any]:

@@ -46,7 +46,8 @@ def compare(
     plan, people = Plan(), [matches[row.index] for row in rows]
     erased = erased_rows(target.study, [row.who for row in rows], people)
     stored, corrected = _stored(target, people)
-    newcomers, first = _Newcomers(table), {}
+    newcomers = _Newcomers(table)
+    first: dict[tuple[Any, ...], int] = {}
     noted: dict[str, list[int]] = defaultdict(list)
     for place, (row, person) in enumerate(zip(rows, people, strict=True)):
         if place in erased:
@@ -159,7 +160,7 @@ def _same(given: Mapping[str, Any], stored: Mapping[str, Any]) -> bool:
 
 def _drop_hidden(row: Row, person: Participant | None) -> bool:
     definition, answers = row.when.version.definition, row.given.answers
-    if not any(part.show_if for part in (*definition.pages, *definition.items)):
+    if not any(page.show_if for page in definition.pages) and not any(i.show_if for i in definition.items):
         return False
     row.given.answers = walk(definition, answers, attributes=person.attributes if person else {}).answers
     return len(row.given.answers) < len(answers)

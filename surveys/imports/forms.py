@@ -7,7 +7,7 @@ from django import forms
 from django.utils.text import Truncator
 
 from cohorts.errors import Refusal
-from cohorts.imports.forms import ReviewForm, UploadForm
+from cohorts.imports.forms import ReviewForm, UploadForm, field_label
 from cohorts.locales import zone_choices
 from cohorts.models import Study
 from instruments.coding_form import CodingForm
@@ -101,7 +101,7 @@ class ResponseReviewForm(ReviewForm):
         self.ratings = [item.key for item in self.items if item.type in ("single", "scale")]
         ranges = dict(entry.rpartition("=")[::2] for entry in flags.get("range", ()))
         for key in self.ratings:
-            attrs = {"aria-label": f"Source range of {key}", "placeholder": "Its own source range"}
+            attrs = {"aria-label": f"Source range of {key}", "placeholder": "Range, if its own"}
             self.fields[f"range:{key}"] = forms.CharField(
                 required=False,
                 validators=[_check_range],
@@ -118,21 +118,17 @@ class ResponseReviewForm(ReviewForm):
         def label(item: FlatItem) -> str:
             return f"{item.key}: {Truncator(item.label or item.text).chars(50)}"
 
-        return {name: name for name in FIELDS if name != "block"} | {
+        return {name: field_label(name) for name in FIELDS if name != "block"} | {
             item.key: label(item) for item in self.items
         }
 
-    def mapping(self) -> list[dict[str, Any]]:
-        return [
-            row
-            | (
-                {"range": self[f"range:{key}"], "reverse": self[f"reverse:{key}"]}
-                if key in self.ratings
-                else {}
-            )
-            for row in super().mapping()
-            for key in [row["name"]]
-        ]
+    def column_row(self, name: str) -> dict[str, Any]:
+        row = super().column_row(name)
+        if name not in FIELDS:
+            row["prominent"] = True
+        if f"range:{name}" in self.fields:
+            row |= {"range": self[f"range:{name}"], "reverse": self[f"reverse:{name}"]}
+        return row
 
     def flags(self) -> dict[str, Any]:
         data = self.cleaned_data

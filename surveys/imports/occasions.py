@@ -115,7 +115,7 @@ def _read_waves(
     given = target.checked_wave(flags["wave"]) if flags.get("wave") else None
     if column is None and given is None:
         raise Refusal("The file has no wave column. Name its wave with --wave (in the admin: Wave).")
-    events = _events(target, flags.get("event") or ())
+    events = _events(target, flags.get("event") or [])
     cells = table.cells(column)
     places: dict[str, tuple[Wave, int | None] | None] = {}
     names = set(cells) - {""}

@@ -143,6 +143,12 @@ def test_our_own_codes_find_people_to_update(study):
     assert person("A").attributes == {"age": 40}
 
 
+def test_our_exported_table_of_participants_loads_back_unchanged(study, tmp_path):
+    command(EXAMPLES / "roster.csv")
+    call_command("export_data", "worklife", "--out", str(tmp_path), stdout=StringIO(), stderr=StringIO())
+    assert command(tmp_path / "participants.csv").items() >= {"updated": 0, "unchanged": 3}.items()
+
+
 def test_a_column_can_be_stated_or_left_out(study):
     load(study, "Badge,id,Years\nB7,1,30\n", column=["external_id=Badge", "age=Years", "name="])
     assert person("B7").attributes == {"age": 30}
