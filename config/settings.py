@@ -152,7 +152,8 @@ REDIS_URL = environment.redis_url()
 LEASE_SECONDS = environment.number("COHORTWELL_LEASE_SECONDS", 120)
 SWEEP_SECONDS = environment.number("COHORTWELL_SWEEP_SECONDS", 60)
 CELERY_BROKER_URL = REDIS_URL or "memory://"
-CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 5, "socket_connect_timeout": 2}
+# Redis need not redeliver, and an acknowledgement that times out would stop a worker from taking tasks for good.
+CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 5, "socket_connect_timeout": 2, "ack_emulation": False}
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True

@@ -35,7 +35,7 @@ def sign_in(page, address, username, password):
     page.fill("[name=username]", username)
     page.fill("[name=password]", password)
     page.click("[type=submit]")
-    page.wait_for_selector("#menu")
+    page.wait_for_selector("#user-tools")
 
 
 def assert_accessible(page):
