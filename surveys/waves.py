@@ -7,9 +7,14 @@ from django.db import transaction
 from cohorts import audit
 from cohorts.errors import Refusal
 from instruments.models import InstrumentVersion
+from surveys.experiments.preregistration import note_changes
 from surveys.models import Response, Wave, WaveInstrument
 
 MAX_INSTRUMENTS = 50
+
+
+def can_be_removed(wave: Wave) -> bool:
+    return not (wave.assignments.exists() or hasattr(wave, "preregistration"))
 
 
 def check_instruments(wave: Wave, versions: Sequence[InstrumentVersion]) -> None:
@@ -56,6 +61,7 @@ def set_instruments(
     audit.record(
         "wave.instruments_set", wave.study_id, by=by, subject=wave, before=old, after=new, reason=reason
     )
+    note_changes(wave, by=by, reason=reason)
     return [f"Wave {wave.key} asks {', '.join(new)}" + (f" in place of {', '.join(old)}." if old else ".")]
 
 

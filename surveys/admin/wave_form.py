@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from django import forms
+from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
@@ -57,7 +58,6 @@ class WaveForm(forms.ModelForm[Wave]):
     asks = forms.MultipleChoiceField(
         label="Instruments",
         widget=OrderedChoices,
-        help_text="Asked in this order. Save to get more rows.",
         error_messages={"required": "A wave needs at least one instrument."},
     )
     at = CommaListField(
@@ -113,7 +113,16 @@ class WaveForm(forms.ModelForm[Wave]):
         offered = offered.select_related("instrument").order_by("instrument__title", "-number")
         self.versions = {str(version.pk): version for version in [*offered, *present]}
         asks: Any = self.fields["asks"]
-        asks.choices = [(pk, version_label(version)) for pk, version in self.versions.items()]
+        asks.choices = [
+            (pk, ": ".join(filter(None, [version_label(version), version.definition.provenance.status])))
+            for pk, version in self.versions.items()
+        ]
+        asks.help_text = format_html(
+            'Asked in this order; save to get more rows. See <a href="{}?study={}">what each measures, and its '
+            "limits</a>.",
+            reverse("admin:instruments_instrument_changelist"),
+            self.study_id,
+        )
         self.initial["asks"] = [str(version.pk) for version in present]
 
     def clean_asks(self) -> list[InstrumentVersion]:

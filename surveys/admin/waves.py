@@ -15,7 +15,7 @@ from surveys import planning
 from surveys.admin.wave_form import WaveForm, version_label
 from surveys.models import Response, Wave
 from surveys.timing import TimingError
-from surveys.waves import move_to_version, set_instruments
+from surveys.waves import can_be_removed, move_to_version, set_instruments
 
 
 class MoveForm(forms.Form):
@@ -57,7 +57,7 @@ class WaveAdmin(StudyScopedAdmin):
         return form
 
     def has_delete_permission(self, request: HttpRequest, obj: Wave | None = None) -> bool:
-        return super().has_delete_permission(request, obj) and not (obj and obj.assignments.exists())
+        return super().has_delete_permission(request, obj) and (obj is None or can_be_removed(obj))
 
     @admin.display(description="Asks")
     def instruments_asked(self, wave: Wave) -> str:

@@ -14,9 +14,10 @@ from instruments.models import InstrumentVersion
 from instruments.versions import find_version
 from surveys import planning
 from surveys.experiments.design import Design
+from surveys.experiments.protocol import set_design
 from surveys.models import Wave
 from surveys.studyfile.faults import Fault
-from surveys.waves import set_instruments
+from surveys.waves import can_be_removed, set_instruments
 
 PLAIN_FIELDS = ["title", "start", "every", "times", "at", "open_for", "reminders", "feedback", "stopped"]
 
@@ -30,6 +31,10 @@ def _words(value: object) -> object:
 
 def _listed(value: object) -> object:
     return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _not_yes_or_no(value: object) -> object:
+    return str(value) if isinstance(value, bool) else value
 
 
 Words = Annotated[str, BeforeValidator(_words)]
@@ -46,7 +51,7 @@ class WaveSpec(BaseModel):
     after: Words = ""
     start: Words = "0 days"
     every: Words = ""
-    times: int = Field(default=1, ge=1)
+    times: Annotated[int, BeforeValidator(_not_yes_or_no), Field(ge=1)] = 1
     at: WordList = []
     open_for: Words = "7 days"
     reminders: WordList = []
@@ -72,10 +77,10 @@ def apply(study: Study, specs: Sequence[WaveSpec], by: audit.Actor = None) -> li
             raise Fault((index, "instruments"), str(refusal)) from None
         changes += _apply_design(wave, spec, index, by)
     for wave in stored.values():
-        if wave.assignments.exists():
+        if not can_be_removed(wave):
             raise Fault(
                 (),
-                f"The wave {wave.key} has opened for participants, so it cannot be removed or renamed. "
+                f"The wave {wave.key} has opened or is preregistered, so it cannot be removed or renamed. "
                 "Keep it in the file, with `stopped: true` if it should open no more.",
             )
         audit.record("wave.deleted", study, by=by, subject=wave, key=wave.key)
@@ -152,11 +157,10 @@ def _versions(wave: Wave, spec: WaveSpec, index: int) -> list[InstrumentVersion]
 
 
 def _apply_design(wave: Wave, spec: WaveSpec, index: int, by: audit.Actor) -> list[str]:
-    if (spec.design.document() if spec.design else None) == wave.design:
-        return []
-    wave.design = spec.design.document() if spec.design else None
-    wave.save(update_fields=["design"])
-    return [f"Set the design of wave {wave.key}."]
+    try:
+        return [f"Set the design of wave {wave.key}."] if set_design(wave, spec.design, by=by) else []
+    except Refusal as refusal:
+        raise Fault((index, "design"), str(refusal)) from None
 
 
 def dump(study: Study) -> list[dict[str, Any]]:
