@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+import redis
 
 from tests.support.needs import ROOT, missing
 
@@ -110,10 +111,12 @@ class RedisServer:
         self.stop()
 
     def flush(self):
-        import redis
-
         with redis.Redis.from_url(self.url) as client:
             client.flushall()
+
+    def length(self, queue):
+        with redis.Redis.from_url(self.url) as client:
+            return client.llen(queue)
 
     def freeze(self):
         self.process.signal_all(signal.SIGSTOP)

@@ -239,3 +239,26 @@ def test_the_sweep_makes_as_many_queries_for_forty_people_as_for_two(clock):
         counts.append((len(busy), len(idle)))
     assert counts[0] == counts[1]
     assert counts[0][1] <= 7
+
+
+def test_someone_who_stops_halfway_is_reminded_and_resumes_there(clock, smtp, client):
+    study = make.study()
+    make.wave(study, reminders=["2 days"])
+    make.participant(study)
+    clock.tick()
+    first_page = client.get(smtp.received[0].link, follow=True).request["PATH_INFO"]
+    second_page = client.post(first_page, {f"q{number}": 1 for number in range(1, 6)}).url
+    assert clock.tick("2027-01-03 00:00") == 1
+    client.cookies.clear()
+    assert client.get(smtp.received[1].link, follow=True).request["PATH_INFO"] == second_page != first_page
+
+
+def test_only_a_preview_gets_windows_in_a_draft_and_no_mail(clock, smtp):
+    study = make.study(status="draft")
+    preview, person = make.participant(study, is_preview=True), make.participant(study)
+    clock.tick()
+    make.wave(study, "w")
+    for visitor in (preview, person):
+        visitor.refresh_from_db()
+        planning.catch_up(visitor)
+    assert (opened(preview), opened(person), clock.tick()) == ([("w", 1, "01 00:00")], [], 0)
