@@ -21,7 +21,7 @@ from reports.models.experiments import ExperimentReport
 from reports.plots.charts import Chart
 from reports.plots.drawing import inline_svg
 from reports.snapshot import snapshot
-from reports.tables import instrument_data
+from reports.tables import study_data
 from surveys.experiments.allocation import allocations_of
 from surveys.experiments.plan import Plan
 from surveys.experiments.planted import Planted
@@ -45,9 +45,7 @@ def write_report(wave: Wave, progress: Callable[[int, int, str], object] = lambd
         begun = allocations_of(wave).count()
         completed = allocations_of(wave).filter(assignment__completed_at__isnull=False).count()
         [export] = [
-            each.name
-            for each in instrument_data(wave.study)
-            if each.instrument == collected.version.instrument
+            each.name for each in study_data(wave.study) if each.instrument == collected.version.instrument
         ]
     sample = collected.sample
     # An analysis that a deviation added was not planned beforehand.

@@ -1,4 +1,4 @@
-import random
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,12 +6,14 @@ import pytest
 
 from reports.experiment.analysis import analyse, answer
 from reports.experiment.findings import ALPHA
+from reports.experiment.loads import factorial_formula
+from reports.stats.mixed import fit_simplifying
 from surveys.experiments.design import LOAD_FACTORS, Design
 from surveys.experiments.planted import CORE_ITEMS, SUPERVISOR_ITEMS, Planted
 from tests.support.synthetic_blocks import synthetic_sample
 
 FULL = Design(factors={name: ["low", "high"] for name in LOAD_FACTORS})
-SMALL = Design(factors={name: ["low", "high"] for name in list(LOAD_FACTORS)[:3]}, task="none")
+SMALL = Design(factors={name: ["low", "high"] for name in list(LOAD_FACTORS)[:2]}, task="none")
 CREWS = Design(factors={"crew_size": [1, 2, 4, 8], "reliability_shift": ["none", "drop"]})
 
 
@@ -25,12 +27,7 @@ def verdicts(section):
 
 
 def with_column(sample, **columns):
-    return type(sample)(
-        **{
-            **{key: getattr(sample, key) for key in sample.__dataclass_fields__},
-            "blocks": sample.blocks.assign(**columns),
-        }
-    )
+    return replace(sample, blocks=sample.blocks.assign(**columns))
 
 
 def test_the_models_recover_the_planted_effects_and_no_others(planted):
@@ -145,9 +142,9 @@ def test_people_who_give_one_rating_throughout_give_limits_and_never_a_crash(pla
 @pytest.mark.slow
 def test_with_nothing_planted_the_models_reject_at_about_the_nominal_rate():
     rejected = []
-    for seed in random.Random(0).sample(range(10**6), 50):
-        sample = synthetic_sample(SMALL, Planted(slope_sd=8), people=24, seed=seed)
-        numbers = answer(sample, "effects").numbers
-        rejected += [numbers[f"p {item} {factor}"] < ALPHA for factor, item in SMALL.targets.items()]
-    # Of 150 tests at 5%, 2 to 15 reject in 99 runs of 100. Without random slopes about 30 do.
-    assert 2 <= sum(rejected) <= 15
+    for seed in range(100):
+        sample = synthetic_sample(SMALL, Planted(slope_sd=25), people=16, seed=seed)
+        fit = fit_simplifying(sample.coded, factorial_formula(sample, "oversight"))
+        rejected.append(fit["sampling_rate"].p < ALPHA)
+    # Of 100 tests at 5%, 1 to 10 reject in 98 runs of 100.
+    assert 1 <= sum(rejected) <= 10

@@ -1,0 +1,211 @@
+import hashlib
+import json
+from io import StringIO
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import CommandError, call_command
+from django.db import IntegrityError, transaction
+
+from cohorts.errors import Refusal
+from surveys.experiments.design import Design
+from surveys.experiments.materials import read_materials
+from surveys.experiments.plan import Plan
+from surveys.experiments.preregistration import explain, freeze, preregistration_of, release_files
+from surveys.experiments.protocol import own_documents, set_design
+from surveys.models.experiments import Allocation, Deviation, Preregistration
+from surveys.waves import set_instruments
+from tests.support import make
+from tests.support.experiments import TWO_BLOCKS, Player, admin_url, experiment
+
+pytestmark = pytest.mark.django_db
+PLAN = Plan(hypotheses="More checks raise oversight.", target_n=10)
+MATERIALS = "document,passage,topic,right,wrong,right_2,wrong_2,exact_rule\n" + "".join(
+    f"Memo,Room {n} has <b>{n}</b> chairs.,Room {n},{n} chairs,None,chairs: {n},chairs: 0,Count them.\n"
+    for n in range(1, 5)
+)
+
+
+def changed(**settings):
+    return Design.from_document(TWO_BLOCKS | settings)
+
+
+def as_typed(form):
+    return {
+        field.name: field.value()
+        for field in form
+        if field.value() not in (None, False) or field.value() == 0
+    }
+
+
+def test_the_design_command_prints_the_examples_cells_and_orders():
+    call_command("load_study", "examples/experiment.yaml", stdout=StringIO())
+    call_command("design", "supervision", "main", "--json", stdout=(out := StringIO()))
+    plan = json.loads(out.getvalue())
+    assert len(plan["cells"]) == len(plan["orders"]) == 16
+    assert list(plan["cells"][1].values()) == ["low", "low", "low", "high"]
+    assert plan["orders"][0][:5] == [0, 1, 15, 2, 14]
+    with pytest.raises(CommandError, match="The experiments are: main"):
+        call_command("design", "supervision", "other")
+
+
+def test_once_someone_has_begun_only_settings_that_rewrite_nothing_can_change():
+    wave = experiment()
+    Player(wave).send()
+    for design in (changed(agents=3), changed(factors={"sampling_rate": ["high", "low"]}), None):
+        with pytest.raises(Refusal, match="People have begun"):
+            set_design(wave, design)
+    assert set_design(wave, changed(idle_hours=2))
+
+
+def test_a_study_file_cannot_change_the_factors_under_collected_data(tmp_path):
+    call_command("load_study", "examples/experiment.yaml", stdout=StringIO())
+    call_command("simulate", "supervision", "--participants", "1", stdout=StringIO(), stderr=StringIO())
+    call_command("dump_study", "supervision", stdout=(out := StringIO()))
+    (file := tmp_path / "study.yaml").write_text(out.getvalue().replace("agents: 4", "agents: 3"))
+    with pytest.raises(CommandError, match="its agents cannot change"):
+        call_command("load_study", str(file))
+
+
+def test_a_preview_does_not_fix_the_design_and_starts_again():
+    wave = experiment()
+    preview = Player(wave)
+    wave.study.participants.update(is_preview=True)
+    preview.play("2.briefing")
+    set_design(wave, changed(agents=3))
+    assert not Allocation.objects.exists() and not preview.assignment.responses.exists()
+    assert preview.position == "0.welcome.0"
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"factors": {"effort": [1, 2]}}, "names an item"),
+        ({"raises": {"sampling_rate": "efort"}}, "no item or score"),
+    ],
+)
+def test_a_design_must_fit_the_waves_instruments(settings, cause):
+    with pytest.raises(Refusal, match=cause):
+        experiment(**settings)
+
+
+def test_an_owner_makes_a_wave_an_experiment_in_the_admin():
+    wave = make.wave(make.study(), instruments=["nasa-tlx-s"])
+    client, url = make.signed_in(make.member(wave.study)), admin_url(wave, "experiment_design")
+    typed = as_typed(client.get(url).context["form"])
+    page = client.post(url, typed | {"factors": "crew_size: 1, 12"})
+    assert "not 12" in page.text and "crew_size: 1, 12" in page.text
+    client.post(url, typed | {"factors": "crew_size: 1, 2, 4\r\nnoise: off, on", "raises": "noise: effort"})
+    typed = as_typed(client.get(url).context["form"])
+    client.post(url, typed | {"when_noise_1": "Put the headphones on."})
+    wave.refresh_from_db()
+    assert wave.design["factors"] == {"crew_size": [1, 2, 4], "noise": ["off", "on"]}
+    assert wave.design["level_instructions"] == {"noise": {"on": "Put the headphones on."}}
+    assert "6 orders" in client.get(admin_url(wave, "experiment")).text
+
+
+@pytest.mark.parametrize(
+    ("role", "allowed"),
+    [("viewer", {"", "_preregistration"}), ("analyst", {"", "_preregistration", "_ratings", "_report"})],
+)
+def test_each_role_opens_only_its_pages_and_an_outsider_none(role, allowed):
+    wave = experiment()
+    member, outsider = (make.signed_in(make.member(study, role)) for study in (wave.study, make.study()))
+    for name in (
+        "",
+        "_design",
+        "_materials",
+        "_preregistration",
+        "_plan",
+        "_reason",
+        "_ratings",
+        "_outside",
+        "_report",
+    ):
+        url = admin_url(wave, f"experiment{name}")
+        assert member.get(url).status_code == (200 if name in allowed else 403), name
+        assert outsider.get(url).status_code == 404
+    assert ("Under way" in member.get(admin_url(wave, "experiment")).text) == (role == "analyst")
+
+
+def test_the_owner_sees_the_document_then_freezes_it_and_its_download_has_the_stated_hash():
+    wave = experiment()
+    client, url = make.signed_in(make.member(wave.study)), admin_url(wave, "experiment_plan")
+    typed = as_typed(client.get(url).context["form"]) | {"min_seconds": 20}
+    assert "took under 20 seconds" in client.post(url, typed).text
+    assert preregistration_of(wave) is None
+    client.post(url, typed | {"freeze": ""})
+    file = client.get(admin_url(wave, "experiment_preregistration") + "?download")
+    assert hashlib.sha256(file.content).hexdigest() == preregistration_of(wave).sha256
+    for fact in (
+        "Nobody had started",
+        changed().sha256,
+        make.version("nasa-tlx-s").definition.sha256,
+        "H1. oversight",
+    ):
+        assert fact in file.text
+    assert "Change something" in client.post(url, typed | {"reason": "None"}).text
+    client.post(url, typed | {"target_n": 12, "reason": "More funding."})
+    assert (
+        "target_n changed from 10 to 12. Reason: More funding."
+        in release_files(wave.study)["deviations-main.md"]
+    )
+
+
+def test_a_freeze_after_the_first_person_says_so_and_cannot_be_repeated_or_changed():
+    wave = experiment()
+    Player(wave).send()
+    assert "1 person had already started" in freeze(wave, PLAN).text
+    with pytest.raises(Refusal, match="frozen already"):
+        freeze(wave, PLAN)
+    with pytest.raises(IntegrityError), transaction.atomic():
+        Preregistration.objects.update(text="Other hypotheses")
+
+
+def test_every_change_after_the_freeze_is_listed_even_when_it_is_undone():
+    wave = experiment()
+    frozen = freeze(wave, PLAN)
+    set_design(wave, changed(agents=3), reason="The pilot was too easy.")
+    set_design(wave, changed())
+    set_instruments(wave, [make.version("nasa-tlx-s"), make.version("dli")], reason="A covariate.")
+    first, undone, added = frozen.deviations.all()
+    assert (first.change, first.reason) == (
+        "The design's agents changed from 2 to 3.",
+        "The pilot was too easy.",
+    )
+    assert "dli@1" in added.change
+    assert "from 3 to 2. Reason: No reason has been given." in release_files(wave.study)["deviations-main.md"]
+    explain(undone, "It was too long.")
+    with pytest.raises(Refusal, match="has a reason already"):
+        explain(undone, "Another story.")
+    with pytest.raises(IntegrityError), transaction.atomic():
+        Deviation.objects.update(reason="Another story.")
+
+
+def test_a_teams_materials_are_what_people_review_and_a_begun_block_keeps_its_own():
+    wave = experiment(practice=False)
+    early = Player(wave).play("1.review")
+    client, url = make.signed_in(make.member(wave.study)), admin_url(wave, "experiment_materials")
+    client.post(url, {"file": SimpleUploadedFile("memo.csv", MATERIALS.encode())})
+    late = Player(wave).play("1.review")
+    assert "has &lt;b&gt;1&lt;/b&gt; chairs" in late.look().text and "Count them." in late.look().text
+    assert [each["text"][-4:] for each in late.blocks.get().script["outputs"] if not each["right"]] == [
+        "None"
+    ]
+    assert "report for the quarter" in early.look().text
+    short = SimpleUploadedFile("memo.csv", MATERIALS.rsplit("Memo", 1)[0].encode())
+    assert "Memo has 3" in client.post(url, {"file": short}).text
+    assert len(own_documents(wave)[0].facts) == 4
+
+
+def test_faulty_materials_are_refused_row_by_row():
+    text = (
+        MATERIALS.replace("1 chairs,None", "Same,Same").replace(",Room 3,", ",,").replace("chairs: 4,", ",")
+    )
+    with pytest.raises(Refusal) as refusal:
+        read_materials(text.encode())
+    assert refusal.value.faults == [
+        "Row 2: right and wrong are the same.",
+        "Row 4, column topic: it is empty.",
+        "Row 5: give both right_2 and wrong_2, or neither.",
+    ]
