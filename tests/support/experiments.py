@@ -58,7 +58,7 @@ class Player:
 
     def play(self, until=None):
         """Goes on until the position starts with `until`, or else to the end."""
-        for _ in range(200):
+        for _ in range(80):
             self.assignment.refresh_from_db()
             if self.position.startswith(until) if until else self.assignment.completed_at:
                 return self

@@ -78,15 +78,15 @@ def test_a_preview_does_not_fix_the_design_and_starts_again():
 
 
 @pytest.mark.parametrize(
-    ("settings", "cause"),
+    ("design", "cause"),
     [
         ({"factors": {"effort": [1, 2]}}, "names an item"),
         ({"raises": {"sampling_rate": "efort"}}, "no item or score"),
     ],
 )
-def test_a_design_must_fit_the_waves_instruments(settings, cause):
+def test_a_design_must_fit_the_waves_instruments(design, cause):
     with pytest.raises(Refusal, match=cause):
-        experiment(**settings)
+        experiment(**design)
 
 
 def test_an_owner_makes_a_wave_an_experiment_in_the_admin():
