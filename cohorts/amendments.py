@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import Literal
 
 from cohorts.markup import plain_paragraphs
@@ -21,6 +22,7 @@ class Passage:
     text: str
 
 
+@lru_cache(maxsize=32)  # everyone who signed the same version is shown the same changes
 def changed_paragraphs(old: str, new: str) -> list[list[Passage]]:
     """The paragraphs that differ between two Markdown texts. Layout and emphasis alone are no change."""
     before, after = plain_paragraphs(old), plain_paragraphs(new)
@@ -50,7 +52,7 @@ def _reworded(old: str, new: str) -> list[Passage]:
     before, after = _WORD.findall(old), _WORD.findall(new)
     if max(len(before), len(after)) > _MOST_WORDS:
         return []
-    matcher = SequenceMatcher(None, before, after, autojunk=False)
+    matcher = SequenceMatcher(None, before, after)
     if matcher.ratio() < _SIMILAR:
         return []
     passages = []

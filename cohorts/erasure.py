@@ -57,7 +57,7 @@ def _delete_dependants(participant: Participant) -> None:
     for relation in Participant._meta.get_fields(include_hidden=True):
         if isinstance(relation, models.ForeignObjectRel) and relation.on_delete is models.CASCADE:
             rows = relation.field.model._base_manager.filter(**{relation.field.name: participant})
-            collector.collect(rows, fail_on_restricted=False)
+            collector.collect(list(rows), fail_on_restricted=False)
     collector.delete()
 
 

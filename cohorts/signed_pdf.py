@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import nh3
-from fpdf import FPDF, FontFace, TextStyle
+from fpdf import FPDF, FontFace, FPDFException, TextStyle
 
 from cohorts.markup import render_markdown
 from cohorts.signed_copy import SignedCopy
@@ -42,7 +42,7 @@ def as_pdf(copy: SignedCopy) -> bytes | None:
         pdf.write_html(
             body, font_family="DejaVu", tag_styles=_styles(), li_prefix_color=_INK, table_line_separators=True
         )
-    except ValueError:  # fpdf2 cannot break a table row that is taller than a page
+    except (ValueError, FPDFException):  # a table row that is taller or wider than a page
         return None
     return bytes(pdf.output())
 

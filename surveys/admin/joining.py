@@ -208,7 +208,9 @@ def edit_randomisation(request: HttpRequest, study: Study) -> HttpResponse:
             return _saved(request, study)
         except Refusal as refusal:
             form.add_error(None, str(refusal))
-    intro = "Each block holds the cohorts in proportion to their shares. From the first person on, this is fixed."
+    intro = (
+        "Each block holds the cohorts in proportion to their shares. From the first person on, this is fixed."
+    )
     return render_page(
         request,
         "admin/form_page.html",

@@ -37,7 +37,7 @@ class PersonForm(forms.Form):
     external_id = forms.CharField(
         label="External ID", max_length=200, required=False, help_text="Their number in your other records."
     )
-    cohort = forms.ModelChoiceField(None, required=False, empty_label="None")
+    cohort: Any = forms.ModelChoiceField(None, required=False, empty_label="None")
     start_date = date_field(
         required=False, help_text="Waves count from this day. It is today if you leave it empty."
     )

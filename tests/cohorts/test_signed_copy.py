@@ -59,8 +59,9 @@ def test_writing_that_would_be_boxes_or_backwards_gives_no_pdf(name):
     assert pdf_of("Plain words.", name) is None
 
 
-def test_a_table_row_taller_than_a_page_gives_no_pdf():
-    assert pdf_of("| a | b |\n|---|---|\n| " + "word " * 900 + "| x |") is None
+@pytest.mark.parametrize(("columns", "words"), [(2, 900), (60, 1)])
+def test_a_table_row_that_does_not_fit_on_a_page_gives_no_pdf(columns, words):
+    assert pdf_of(f"|{'a|' * columns}\n|{'-|' * columns}\n|{'word ' * words}|") is None
 
 
 def test_the_fonts_are_found_without_importing_matplotlib():

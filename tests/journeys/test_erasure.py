@@ -4,6 +4,7 @@ import json
 import sqlite3
 import zipfile
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -22,8 +23,10 @@ from cohorts.joining import set_joining
 from cohorts.models import Contact, Participant
 from reports.exports import Options, start_export
 from reports.publishing import start_release
+from surveys.portal.survey import survey_url
 from surveys.responses import correct_response
 from tests.support import datasets, make
+from tests.support.consenting import all_at_once
 
 pytestmark = pytest.mark.django_db(transaction=True)
 on_sqlite = pytest.mark.skipif(connection.vendor != "sqlite", reason="It is about SQLite's files.")
@@ -216,3 +219,15 @@ def test_stale_copies_in_a_page_s_free_space_are_wiped_too(settings, second_conn
     assert traces(settings.DATA_DIR, {"name": VALUES["name"]})
     erase(person)
     assert traces(settings.DATA_DIR, {"name": VALUES["name"]}) == {}
+
+
+def test_an_answer_that_races_an_erasure_is_not_left_behind():
+    study = make.study()
+    wave = make.wave(study)
+    for _ in range(3):
+        person = make.participant(study)
+        portal = make.in_portal(person)
+        screen = survey_url(make.assignment(person, wave), "dli", screen=1)
+        all_at_once(lambda work: work(), [partial(erase, person), partial(portal.post, screen, {"q1": 1})])
+    assert set(study.participants.values_list("status", flat=True)) == {"erased"}
+    assert not study.responses.exists()

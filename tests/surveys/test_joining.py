@@ -16,7 +16,10 @@ from cohorts.joining import arrive_from_prolific, joining_of, set_joining
 from cohorts.models import Participant
 from cohorts.models.joining import Attempt, EmailRequest
 from cohorts.randomisation import Blocks
+from surveys.experiments.design import Design
+from surveys.experiments.protocol import set_design
 from surveys.models import Message
+from surveys.models.experiments import Allocation
 from tests.support import make
 from tests.support.consenting import FULL_TEXT, agree, all_at_once, answer_dli, entry_links
 
@@ -295,3 +298,21 @@ def test_a_refused_enrolment_uses_no_place_and_a_begun_scheme_is_fixed():
     assert make.participant(study).allocation == 0
     with pytest.raises(Refusal, match="can no longer change"):
         set_randomisation(study, {"a": 3, "b": 1}, 4)
+
+
+def test_a_prolific_id_that_returns_to_an_experiment_keeps_its_order_and_its_step():
+    study = open_study(prolific="open")
+    design = {"task": "supervision", "agents": 2, "factors": {"ambiguity": ["low", "high"]}}
+    set_design(study.waves.get(), Design.from_document(design))
+    client, _ = arrive(study)
+    agree(client)
+    page = client.get("/continue/", follow=True)
+
+    def step(shown):
+        return re.search(r'name="_at" value="([^"]*)"', shown.text)[1]
+
+    start = step(page)
+    left_at = step(client.post(page.request["PATH_INFO"], {"_at": start}, follow=True))
+    [allocation] = Allocation.objects.values("assignment", "order", "seed")
+    assert step(arrive(study)[1]) == left_at != start
+    assert list(Allocation.objects.values("assignment", "order", "seed")) == [allocation]
