@@ -81,11 +81,22 @@ def find_cautions(definition: Definition) -> list[str]:
             cautions.append(
                 f"The score {rule.key} stays empty for anyone who does not answer {_some(uncertain)}."
             )
+        if jumbled := [item.key for item in items if item and _is_jumbled(item)]:
+            cautions.append(
+                f"The score {rule.key} counts the option codes of {_some(jumbled)}, which are not in order. "
+                "Check the codes, or give the options points."
+            )
         sound = all(items) and not any(_weight_faults(definition, rule))
         ends = score_range(definition, rule) if sound and rule.bands else None
         if ends and not all(rule.band(end) for end in ends):
             cautions.append(f"The score {rule.key} runs from {ends[0]} to {ends[1]}, beyond its bands.")
     return cautions
+
+
+def _is_jumbled(item: FlatItem) -> bool:
+    """As when an option is added in the middle of a Likert scale, and gets the next free code."""
+    codes = [o.code for o in item.options if o.points is None and isinstance(o.code, int)]
+    return item.type == "single" and codes not in (sorted(codes), sorted(codes, reverse=True))
 
 
 def _some(names: list[str]) -> str:

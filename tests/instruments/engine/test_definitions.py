@@ -45,6 +45,15 @@ def test_privacy_comes_from_the_type_unless_it_is_stated():
     assert "No privacy class is set for n" in find_cautions(number)[0]
 
 
+@pytest.mark.parametrize(
+    ("codes", "questioned"), [([1, 4, 2, 3], True), ([1, 2, 3], False), ([3, 2, 1], False)]
+)
+def test_scored_codes_out_of_order_are_questioned(codes, questioned):
+    options = [{"code": code, "label": "x"} for code in codes]
+    definition = define(choice("a", options=options), scores=[{"key": "s", "items": ["a"]}])
+    assert any("not in order" in caution for caution in find_cautions(definition)) is questioned
+
+
 def test_every_fault_is_listed_at_once():
     bands = [
         {"min": 0, "max": 1, "label": "a"},
