@@ -1,5 +1,6 @@
 """The `cohortwell` program."""
 
+import io
 import os
 import sys
 from importlib.metadata import PackageNotFoundError, version
@@ -18,6 +19,9 @@ LEAVE_DATABASE = {"check", "compilemessages", "makemessages", "makemigrations", 
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows, or the C locale, could not take "Zoë"
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments = sys.argv[1:]
     if arguments in (["--version"], ["version"]):
         print(installed_version())
