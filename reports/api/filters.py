@@ -75,8 +75,9 @@ class _TimeField(IsoDateTimeField):
 
     def clean(self, value: Any) -> datetime | None:
         moment: datetime | None = super().clean(value)
-        # At the very ends of the calendar, a time may have no equivalent in UTC.
-        return moment and min(max(moment, datetime(2, 1, 1, tzinfo=UTC)), datetime(9998, 1, 1, tzinfo=UTC))
+        # PostgreSQL refuses offsets past 16 hours, and the calendar's very ends may have no time in UTC.
+        earliest, latest = datetime(2, 1, 1, tzinfo=UTC), datetime(9998, 1, 1, tzinfo=UTC)
+        return moment and min(max(moment, earliest), latest).astimezone(UTC)
 
 
 @extend_schema_field(OpenApiTypes.DATETIME)

@@ -30,7 +30,7 @@ class ResponseSerializer(serializers.Serializer[Any]):
     block = serializers.IntegerField(help_text="From 1 in an experiment, and otherwise 0.")
     design = serializers.DictField(child=fields.Answer(), help_text="The block's cell, order and factors.")
     measures = serializers.DictField(
-        child=fields.Number(), help_text="The block's task and outside measures."
+        child=fields.Answer(allow_null=True), help_text="The block's task and outside measures."
     )
     updated_at = serializers.DateTimeField()
     excluded = serializers.BooleanField(help_text="The team has excluded it from norms and statistics.")

@@ -161,6 +161,7 @@ def test_norm_sets_say_which_are_in_force(db):
         ("responses/", {"submitted_from": "2026-02-17T11:15:42+01:00"}, 4),
         ("responses/", {"submitted_before": "2026-02-17T10:15:42Z"}, 0),
         ("responses/", {"submitted_from": "0001-01-01T00:00:00+12:00"}, 4),
+        ("responses/", {"submitted_from": "2026-01-01T00:00:00-17:00"}, 4),
         ("participants/", {"cohort": "main", "status": "active"}, 2),
         ("assignments/", {"completed": "false", "occurrence": 1}, 1),
     ],
