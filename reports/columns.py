@@ -164,12 +164,11 @@ def counted(columns: tuple[Column, ...], rows: Iterable[Row], tallies: dict[str,
         yield from batch
 
 
-def unused(name: str, taken: set[str], limit: int | None = None) -> str:
-    """`name`, cut to `limit` and numbered if it is in `taken`, to which it is added. Case is ignored."""
-    candidate, number = name[:limit], 1
+def unused(name: str, taken: set[str]) -> str:
+    """`name`, numbered if it is in `taken`, to which it is added. Case is ignored."""
+    candidate, number = name, 1
     while candidate.lower() in taken:
         number += 1
-        suffix = f"_{number}"
-        candidate = name[: limit - len(suffix) if limit else None] + suffix
+        candidate = f"{name}_{number}"
     taken.add(candidate.lower())
     return candidate

@@ -1,15 +1,15 @@
 """SPSS and Stata files, with variable labels, value labels and a code for each kind of missing answer."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 from cohorts.errors import Refusal
-from reports.columns import Code, Column, Missing, Row, batches, unused
+from reports.columns import Code, Column, Missing, Row, batches
 from reports.formats.delimited import joined
 
 # pyreadstat writes a file from memory, so a larger table is written as several files.
@@ -57,15 +57,21 @@ class Variable:
 def variables(columns: Sequence[Column], kind: str) -> list[Variable]:
     """The variables of the file, under names that the program accepts and that do not collide."""
     dialect = DIALECTS[kind]
-    legal = {column.name for column in columns if _legal(column.name, dialect) == column.name}
-    taken = {name.lower() for name in legal}
-    kept: set[str] = set()
+    limit = dialect.name_length
+    if kind == "dta":
+        # pyreadstat names a set of value labels after its variable and a counter, within the same limit.
+        limit -= len(str(sum(1 + len(column.values) * (column.type == "list") for column in columns)))
+    # Names that need no change are reserved first, so that a changed name never displaces one.
+    unclaimed = {c.name.lower() for c in columns if next(_names(c.name, dialect, limit)) == c.name}
+    taken = set(unclaimed)
 
     def named(name: str, own: bool) -> str:
-        if own and name in legal and name.lower() not in kept:
-            kept.add(name.lower())
+        if own and name.lower() in unclaimed:
+            unclaimed.remove(name.lower())
             return name
-        return unused(_legal(name, dialect), taken, dialect.name_length)
+        free = next(each for each in _names(name, dialect, limit) if each.lower() not in taken)
+        taken.add(free.lower())
+        return free
 
     found = []
     for position, column in enumerate(columns):
@@ -110,11 +116,19 @@ def write(path: Path, title: str, columns: Sequence[Column], rows: Iterable[Row]
     return written
 
 
-def _legal(name: str, dialect: Dialect) -> str:
+def _names(name: str, dialect: Dialect, limit: int) -> Iterator[str]:
+    """Legal names, best first. A long one loses its middle, since its end tells the wave or the option."""
     name = re.sub(r"[^A-Za-z0-9_]", "_", name)
     if not name[:1].isalpha() or re.fullmatch(dialect.reserved, name, re.IGNORECASE):
         name = f"v_{name}"
-    return name[: dialect.name_length]
+    if len(name) <= limit:
+        yield name
+    for number in count(1):
+        if len(name) <= limit // 2:
+            yield f"{name}_x{number}"
+        else:
+            head, tail = name[: -(limit // 2)], f"_x{number}_{name[-(limit // 2) :]}"
+            yield head[: limit - len(tail)] + tail
 
 
 def _cut(text: str, limit: int) -> str:

@@ -159,11 +159,11 @@ def _gates(table: Table, kept: list[Variable], open_to_all: set[str]) -> Iterato
         ]:
             covered |= {variable.position for variable in following}
             keys |= {variable.column.key for variable in following}
-        label = f"whether {_listed(telling)} of {table.name} was shown"
+        label = f"being shown items of {table.name} ({_listed(telling)})"
         yield Gate(label, tuple(v.position for v in telling), frozenset(covered), conditional=True)
     if telling := [variable for variable in kept if variable.column.selective]:
         positions = tuple(variable.position for variable in telling)
-        label = f"whether {_listed(telling)} of {table.name} was measured"
+        label = f"having outside measures ({_listed(telling)})"
         yield Gate(label, positions, frozenset(positions), conditional=False)
 
 

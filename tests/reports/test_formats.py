@@ -134,20 +134,15 @@ def test_word_codes_multiple_choices_and_dates_survive(tmp_path, kind):
 
 @pytest.mark.parametrize("kind", ["sav", "dta"])
 def test_long_and_reserved_names_are_changed_without_collisions_and_recorded(tmp_path, kind):
-    limit = labelled.DIALECTS[kind].name_length
-    names = ["x" * 70 + "a", "x" * 70 + "b", "x" * limit, "with", "Q1", "q1"]
-    columns = [Column(name, "integer", name) for name in names]
-    frame, _ = write_labelled(tmp_path / f"a.{kind}", columns, [[1, 2, 3, 4, 5, 6]])
-    cut = "x" * (limit - 2)
-    assert frame.iloc[0].to_dict() == {
-        f"{cut}_2": 1,
-        f"{cut}_3": 2,
-        names[2]: 3,
-        "v_with": 4,
-        "Q1": 5,
-        "q1_2": 6,
-    }
-    assert f"named {cut}_3" in labelled.renamings(columns, kind)[names[1]]
+    names = [f"{'x' * 60}{number}{'y' * 40}_monthly_12" for number in range(12)]
+    names += ["x" * 32, "x" * 64, "with", "Q1", "q1", "q1_x1"]
+    columns = [Column(name, "integer", name, values=((1, "One"),)) for name in names]
+    frame, meta = write_labelled(tmp_path / f"a.{kind}", columns, [list(range(len(names)))])
+    assert list(frame.iloc[0]) == list(range(len(names)))
+    assert all(name.endswith("_monthly_12") for name in frame.columns[:12])
+    assert list(frame.columns[-4:]) == ["v_with", "Q1", "q1_x2", "q1_x1"]
+    assert meta.variable_value_labels == {name: {1: "One"} for name in frame.columns}
+    assert f"named {frame.columns[1]}." in labelled.renamings(columns, kind)[names[1]]
 
 
 @pytest.mark.parametrize("kind", ["sav", "dta"])

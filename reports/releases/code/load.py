@@ -30,7 +30,6 @@ def load(labels: bool = False) -> dict[str, pd.DataFrame]:
             dtype={field["name"]: str if field["type"] == "string" else float for field in fields},
             na_values=resource["schema"]["missingValues"],
             keep_default_na=False,
-            float_precision="round_trip",
         )
         for field in fields:
             name = field["name"]
