@@ -8,6 +8,7 @@ from tests.support.browser import DESKTOP, PHONE, assert_accessible, sign_in
 
 
 def check(page):
+    page.wait_for_load_state()
     for viewport in (PHONE, DESKTOP):
         page.set_viewport_size(viewport)
         assert_accessible(page)
@@ -17,6 +18,7 @@ def finish_job(page):
     page.wait_for_selector("progress")
     jobs.run_due()
     page.click("#next")
+    page.wait_for_url("**/studies/**")
 
 
 def downloaded(page, link):
@@ -36,18 +38,19 @@ def test_an_owner_classifies_compares_bands_approves_and_downloads(site, desktop
 
     page.get_by_role("link", name="Releases").click()
     page.get_by_role("button", name="Make a release").click()
-    assert "gender has no privacy class" in page.inner_text(".messagelist")
+    page.locator(".messagelist").filter(has_text="gender has no privacy class").wait_for()
     check(page)
     page.get_by_role("link", name="Classify variables").click()
     page.get_by_label("Class of gender").select_option("quasi")
     check(page)
     page.get_by_role("button", name="Save").click()
+    page.get_by_text("Your choices are saved").wait_for()
 
     page.get_by_role("link", name="age", exact=True).click()
-    assert "whole release: 7" in page.inner_text("#content")
+    page.locator("#content").filter(has_text="whole release: 7").wait_for()
     page.get_by_label("Cut into bands at").fill("65")
     page.get_by_role("button", name="Show what it costs").click()
-    assert "whole release: 0" in page.inner_text("#content")
+    page.locator("#content").filter(has_text="whole release: 0").wait_for()
     check(page)
     page.get_by_role("button", name="Save").click()
 
@@ -55,7 +58,7 @@ def test_an_owner_classifies_compares_bands_approves_and_downloads(site, desktop
     page.get_by_label("SPSS").check()
     page.get_by_role("button", name="Make a release").click()
     finish_job(page)
-    assert "k = 5 on these variables: cohort, age, gender" in page.inner_text("#content")
+    page.locator("#content").filter(has_text="k = 5 on these variables: cohort, age, gender").wait_for()
     check(page)
     page.get_by_label("I have read this report").check()
     page.get_by_role("button", name="Approve the release").click()
