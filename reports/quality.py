@@ -26,7 +26,7 @@ class Checker:
         self.has_checks = any(item.expect is not None for item in definition.items)
         scales: dict[tuple[Any, ...], list[str]] = defaultdict(list)
         for item in definition.items:
-            steps = tuple(option.code for option in item.options) or tuple(item.steps)
+            steps = (*(option.code for option in item.options), *item.steps)
             # A run of "no" down a checklist is an ordinary answer.
             if item.type in ("single", "scale") and item.expect is None and len(steps) > 2:
                 scales[steps].append(item.key)

@@ -59,7 +59,7 @@ def quality(request: HttpRequest, study: Study) -> HttpResponseBase:
         (
             each,
             checker(each.version).flags(
-                each.answers, each.started_at and each.submitted_at - each.started_at
+                each.answers, each.submitted_at - (each.started_at or each.submitted_at)
             ),
         )
         for each in on_page.prefetch_related("version__instrument")

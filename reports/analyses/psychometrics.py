@@ -289,8 +289,11 @@ def factor_structure(sample: Sample, pooled: bool) -> Result:
         rule = sample.definition.scores_by_key[key]
         rows[list(rule.items)] = sample.keyed(rule)[list(rule.items)]
     if pooled:
-        result = cfa_result(fit_cfa(rows, model, within="participant"), pooled=True)
+        cells = "cell" if "block" in rows and "cell" in rows and rows["cell"].notna().all() else None
+        result = cfa_result(fit_cfa(rows, model, "participant", cells), pooled=True)
         asks = "Whether the items rise and fall together in one person from one response to the next."
+        if cells:
+            asks += " The means of the experiment's cells are removed, so that they do not pose as a factor."
     else:
         result = cfa_result(fit_cfa(rows.drop_duplicates("participant"), model), pooled=False)
         asks = "Whether the items group as the scores say they do, in each person's first response."

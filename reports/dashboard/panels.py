@@ -152,8 +152,8 @@ def score_charts(summary: Summary, score: ScoreSummary, *, guarded: bool) -> dic
                 Point(x, None) if pk in hidden else Point(x, mean.value, mean.low, mean.high, mean.n)
             )
     charts["trajectory"] = Chart(
-        "lines",
-        f"{score.name}: over time",
+        "lines" if len(summary.occasions) > 1 else "dots",
+        f"{score.name}: {'over time' if len(summary.occasions) > 1 else 'mean'}",
         [Series(summary.cohorts[pk], points) for pk, points in lines.items() if points],
         _axis(summary),
         "Mean score",

@@ -29,7 +29,9 @@ class Plot:
     @property
     def cells(self) -> list[tuple[str, list[tuple[str, str]]]]:
         """Each row's heading, and each of its values apart from the interval and n that follow it."""
-        return [(row[0], [cell.removesuffix(")").partition(" (")[::2] for cell in row[1:]]) for row in self.rows]
+        return [
+            (row[0], [cell.removesuffix(")").partition(" (")[::2] for cell in row[1:]]) for row in self.rows
+        ]
 
 
 def plots(request: HttpRequest, charts: Mapping[str, Chart], path: str = "") -> dict[str, Plot]:

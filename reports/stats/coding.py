@@ -82,7 +82,8 @@ def _label(level: object) -> str:
 
 def independent(columns: list[tuple[str, Matrix]]) -> tuple[list[tuple[str, Matrix]], list[str]]:
     """The columns that add something to those before them, and the names of the others."""
-    kept, dropped = [], []
+    kept: list[tuple[str, Matrix]] = []
+    dropped = []
     basis = np.empty((len(columns), len(columns[0][1])))
     for name, values in columns:
         known, rest = basis[: len(kept)], values

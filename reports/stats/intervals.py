@@ -128,7 +128,8 @@ def within_correlation(data: pd.DataFrame, x: str, y: str, within: str) -> Withi
     people = int(rows[within].nunique())
     df = len(rows) - people - 1
     require_enough(df + 1, 3, "repeated measurements", "a within-person correlation")
-    r = float(np.corrcoef(centre_within(rows, [x, y], within), rowvar=False)[0, 1])
+    u, v = centre_within(rows, [x, y], within).T
+    r = float(u @ v / math.sqrt((u @ u) * (v @ v)))
     if abs(r) > 1 - 1e-12:
         return WithinCorrelation(r, df, 0.0, (r, r), len(rows), people)
     z, margin = math.atanh(r), Z95 / math.sqrt(df - 1)

@@ -113,7 +113,7 @@ def test_no_score_of_a_small_group_reaches_a_reader_without_the_data(study, wave
     for slug, scores in (("few", [39, 40]), ("some", [10] * 6), ("many", [20] * 9)):
         answer(people(study, len(scores), cohort=study.cohorts.create(slug=slug, title=slug)), wave, scores)
     page = visit(study, role)
-    assert {name: points[0].y for name, points in lines(page, "over time").items()} == {
+    assert {name: points[0].y for name, points in lines(page, ": mean").items()} == {
         "few": None, "some": None, "many": 20
     }  # fmt: skip
     assert [(point.x, point.y) for point in lines(page, "distribution")[""]] == [
