@@ -93,7 +93,7 @@ def progress_charts(summary: Summary, *, guarded: bool) -> dict[str, Chart]:
     caution = f" {WITHHELD}" if guarded else ""
     charts = {
         "completion": Chart(
-            "lines" if len(summary.occasions) > 2 else "bars",
+            "lines" if len(summary.occasions) > 1 else "dots",
             "Completion",
             completion,
             _axis(summary),

@@ -13,7 +13,7 @@ from surveys.feedback import feedback_for
 from tests.support import make
 from tests.support.answers import answer, people
 
-OPTIONS = [{"code": code, "label": code, "value": value} for value, code in enumerate(("no", "some", "yes"))]
+OPTIONS = [{"code": code, "label": code, "points": value} for value, code in enumerate(("no", "some", "yes"))]
 
 
 def rest(question):
