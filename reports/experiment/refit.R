@@ -1,5 +1,7 @@
-library(lmerTest)
-library(lavaan)
+suppressPackageStartupMessages({
+  library(lmerTest)
+  library(lavaan)
+})
 
 arguments <- commandArgs(trailingOnly = TRUE)
 path <- if (length(arguments)) arguments[1] else export
@@ -100,7 +102,8 @@ question("Does the scale hold?", for (name in names(scale_models)) {
 question("How does load add up? (exploratory)", {
   rows <- complete(c(summed_items, performance))
   rows$summed <- rowSums(rows[summed_items])
-  line <- lm(rows[[performance]] ~ summed + factor(participant) + factor(cell), rows)
+  rows$outcome <- rows[[performance]]
+  line <- lm(outcome ~ summed + factor(participant) + factor(cell), rows)
   keep("slope", coef(line)[["summed"]])
   knots <- unique(quantile(rows$summed, seq(0.1, 0.9, length.out = 33)))
   left <- sapply(knots, function(knot) deviance(update(line, . ~ . + pmax(summed - knot, 0), data = cbind(rows, knot))))
