@@ -43,7 +43,8 @@ def collect(wave: Wave, plan: Plan | None) -> Collected:
     ranges = {item.key: item.range for item in definition.items if item.range and not item.options}
     scores = list(definition.scores_by_key)
     given = Response.objects.completed().filter(assignment__wave=wave, instrument=version.instrument)
-    responses = given.counted().filter(block__gt=0).order_by("pk")
+    given = given.filter(block__gt=0)  # an imported response belongs to no block
+    responses = given.counted().order_by("pk")
     values = {}
     for batch in batches(responses.order_by().values_list("assignment", flat=True).distinct(), 500):
         values |= block_values(batch)

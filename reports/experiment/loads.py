@@ -132,7 +132,10 @@ def distinct(sample: Sample, section: Section) -> None:
         else:
             section.find("supported", f"{factor} moves {item} more than it moves each other subscale.")
     matrix = [
-        Series(factor, [Point(subscale, float(own[subscale][factor].mean())) for subscale in own])
+        Series(
+            factor,
+            [Point(subscale.replace("_", " "), float(own[subscale][factor].mean())) for subscale in own],
+        )
         for factor in sample.design.factors
     ]
     section.charts.append(Chart("grid", "Each factor's effect on each subscale", matrix, y_label="Points"))
@@ -160,7 +163,7 @@ def scale(sample: Sample, section: Section) -> None:
         section.find(
             ("against" if unmet else "supported") if name == "Two factors" else "note",
             f"The model with {name.lower()} "
-            + (f"does not meet {' or '.join(unmet)}." if unmet else "meets all three criteria."),
+            + (f"fails these criteria: {'; '.join(unmet)}." if unmet else "meets all three criteria."),
         )
         section.limits += [f"{name}: {warning}" for warning in fit.warnings]
         section.numbers |= {f"{key} {name}": getattr(fit, key) for key in ("chisq", "cfi", "rmsea", "srmr")}

@@ -53,7 +53,11 @@ def mediation(sample: Sample, section: Section) -> None:
         )
     section.limits.append(
         "These paths are associational. Load is rated after the task, so doing badly may raise the rating as "
-        "well as the other way round, and the other loads may share in a path."
+        "well as the other way round."
+    )
+    section.limits.append(
+        "Each path has one mediator. Where the loads rise and fall together, it also carries part of the "
+        "others' link with performance, so the paths overstate each load's own share and cannot be added up."
     )
 
 
@@ -110,8 +114,8 @@ def capacity(sample: Sample, section: Section) -> None:
     else:
         section.find(
             "unclear",
-            f"There is no clear capacity limit: the best breakpoint, at a sum of {knots[best]:.0f}, improves "
-            f"BIC by {gain:.1f}, and more than {STRONG_BIC} would be strong evidence.",
+            f"There is no clear capacity limit: the best breakpoint, at a sum of {knots[best]:.0f}, changes "
+            f"BIC by {-gain:+.1f}, and it takes a fall of {STRONG_BIC} to count as strong evidence.",
         )
     # What is left of performance, put back on the fitted line, so that the plot shows what the model saw.
     bend = change[best] if gain > STRONG_BIC else 0.0
