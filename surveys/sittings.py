@@ -14,7 +14,7 @@ from cohorts.models import Participant, Study
 from instruments.engine import Screen, Walk, walk
 from instruments.models import InstrumentVersion
 from surveys.experiments.design import Design
-from surveys.models import Assignment, Response, WaveInstrument
+from surveys.models import Assignment, Response
 
 
 class Obstacle(StrEnum):
@@ -94,8 +94,10 @@ class Sitting:
     def load(cls, participant: Participant, assignment_id: int) -> "Sitting":
         """Raises Assignment.DoesNotExist for an assignment that is not theirs."""
         assignment = participant.assignments.select_related("wave").get(pk=assignment_id)
-        uses = WaveInstrument.objects.filter(wave=assignment.wave).select_related("version__instrument")
-        responses = list(assignment.responses.select_related("version__instrument").order_by("pk"))
+        # A version's document is parsed once in each process, so it is not fetched again.
+        uses = assignment.wave.instruments.select_related("version__instrument").defer("version__document")
+        begun = assignment.responses.select_related("version__instrument").defer("version__document")
+        responses = list(begun.order_by("pk"))
         for response in responses:
             response.participant = participant
         return cls(assignment, [use.version for use in uses], responses)

@@ -233,6 +233,7 @@ def test_the_number_of_queries_does_not_grow_with_the_items(db):
         study = make.study()
         items = [{"key": f"i{n}", "type": "single", "text": "So?", "options": YES_NO} for n in range(count)]
         visit = Visit([own(study, items=items)], study)
+        visit.resumes_at()
         with CaptureQueriesContext(connection) as made:
             visit.post(1, {item["key"]: 1 for item in items}, "own")
         assert len(study.responses.completed().get().answers) == count
