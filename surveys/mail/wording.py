@@ -4,18 +4,22 @@ import html
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from email.policy import Compat32
 from email.utils import formataddr, parseaddr
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
+from typing import Any
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from django.conf import settings
 from django.core.mail import EmailMultiAlternatives
+from django.core.mail.message import sanitize_address
 from django.utils import dateformat, translation
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
 from cohorts.models import Study
+from cohorts.tokens import new_token
 from surveys.mail.placeholders import as_html, fill
 from surveys.models import Message
 from surveys.models.mail import MailText, WindowMail
@@ -109,6 +113,26 @@ def local_time(moment: datetime, zone: ZoneInfo, language: str) -> str:
     return f"{written} ({zone.key.rpartition('/')[2].replace('_', ' ')})"
 
 
+@lru_cache(maxsize=64)
+def _sender(name: str, address: str) -> str:
+    return formataddr((" ".join(name.split()), sanitize_address(address, "utf-8")))
+
+
+class _HeadersAsGiven(Compat32):
+    """Django has encoded and checked them. Folding them again would take half of the time of sending."""
+
+    def fold_binary(self, name: str, value: str) -> bytes:
+        return f"{name}: {value}\n".replace("\n", self.linesep).encode("ascii")
+
+
+class _Email(EmailMultiAlternatives):
+    def message(self) -> Any:
+        message = super().message()
+        message.policy = _HeadersAsGiven()
+        message.set_boundary(new_token())  # or the library compiles a pattern for each mail to find one
+        return message
+
+
 @dataclass(frozen=True)
 class Letter:
     """A mail for one person, ready to show or to send."""
@@ -137,11 +161,11 @@ class Letter:
         values = {"link": self.link, "name": self.name, "wave": self.wave, "closes": self.closes}
         return fill(text, values | {"study": self.study.title, "contact": self.study.contact_email})
 
-    @property
+    @cached_property
     def subject(self) -> str:
         return " ".join(self._filled(self.wording.subject).split())
 
-    @property
+    @cached_property
     def body(self) -> str:
         return self._filled(self.wording.body).strip()
 
@@ -172,9 +196,7 @@ class Letter:
             headers["List-Unsubscribe"] = f"<{self.unsubscribe_url}>"
             headers["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
         name, address = parseaddr(settings.MAIL_FROM or self.study.contact_email)
-        sender = formataddr((name or " ".join(self.study.title.split()), address))
-        email = EmailMultiAlternatives(
-            self.subject, self.text, sender, [to], reply_to=[self.study.contact_email], headers=headers
-        )
+        headers["From"] = _sender(name or self.study.title, address)
+        email = _Email(self.subject, self.text, address, [to], reply_to=[self.study.contact_email], headers=headers)
         email.attach_alternative(self.html, "text/html")
         return email

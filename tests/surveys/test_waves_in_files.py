@@ -79,7 +79,7 @@ def test_a_faulty_wave_is_refused_with_its_line(db, right, wrong, cause):
 
 
 def test_a_faulty_mail_text_is_refused(db):
-    with pytest.raises(Refusal, match="needs {link}"):
+    with pytest.raises(Refusal, match=r"needs \{link\}"):
         load(HEAD + RICH.replace("{link}", "here"))
 
 
