@@ -24,6 +24,7 @@ class Planned:
     occurrence: int
     opens_at: datetime
     closes_at: datetime
+    random_range: tuple[datetime, datetime] | None  # show a participant this, and keep the times a surprise
 
 
 def quiet_hours(study: Study) -> QuietHours | None:
@@ -126,7 +127,8 @@ class Timetable:
             if origin := self.origin(wave, person, history):
                 for window in self.windows(wave, person, origin, now):
                     if window.opens_at > now and window.occurrence not in made:
-                        yield Planned(wave, window.occurrence, window.opens_at, window.closes_at)
+                        drawn_from = self.schedules[wave.pk].random_range(window, person.zone)
+                        yield Planned(wave, window.occurrence, window.opens_at, window.closes_at, drawn_from)
 
         return heapq.merge(*map(of_wave, self.waves_for(person)), key=lambda window: window.opens_at)
 

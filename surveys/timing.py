@@ -218,17 +218,16 @@ class MailTimes:
         return next((moment for moment in reversed(self.moments) if moment <= now), None)
 
 
-def read_start(start: str | date) -> Span | date:
-    if isinstance(start, str):
-        if not re.match(r"\s*[0-9]+[-/.][0-9]+[-/.][0-9]", start):
-            return Span.parse(start)
-        try:
-            start = date.fromisoformat(start.strip())
-        except ValueError:
-            raise TimingError(f"“{start[:40]}” is not a date. Write it as 2027-03-31.") from None
-    if start.year not in YEARS:
+def read_start(start: str) -> Span | date:
+    if not re.match(r"\s*[0-9]+[-/.][0-9]+[-/.][0-9]", start):
+        return Span.parse(start)
+    try:
+        day = date.fromisoformat(start.strip())
+    except ValueError:
+        raise TimingError(f"“{start[:40]}” is not a date. Write it as 2027-03-31.") from None
+    if day.year not in YEARS:
         raise TimingError(f"The date must lie between the years {YEARS[0]} and {YEARS[-1]}.")
-    return start
+    return day
 
 
 @dataclass(frozen=True)
@@ -247,7 +246,7 @@ class Schedule:
     def parse(
         cls,
         *,
-        start: str | date = "0 days",
+        start: str = "0 days",
         every: str = "",
         times: int = 1,
         at: Sequence[str] = (),
@@ -379,6 +378,15 @@ class Schedule:
             day += timedelta(days=1)
         return day, clocks, timedelta()
 
+    def random_range(self, window: Window, zone: ZoneInfo) -> tuple[datetime, datetime] | None:
+        """The range from which a window's opening was drawn: all that a participant should know beforehand."""
+        clock = self.at[(window.occurrence - 1) % self.per_day] if self.at else None
+        if clock is None or not clock.is_random:
+            return None
+        day = window.opens_at.astimezone(zone).date()
+        earliest, latest = sorted(instant(day, end, zone) for end in (clock.earliest, clock.latest))
+        return earliest, latest
+
     def mail_times(
         self, opens_at: datetime, closes_at: datetime, zone: ZoneInfo, quiet: QuietHours | None = None
     ) -> MailTimes:
@@ -392,14 +400,14 @@ class Schedule:
         """The schedule in a sentence, for researchers. `after` is the title of the wave that it follows."""
         origin = f"“{after}” is completed" if self.follows_wave else "each person's start date"
         if isinstance(self.start, date):
-            parts = [f"Opens on {self.start.isoformat()}"]
+            parts = [f"Begins on {self.start.isoformat()}"]
         elif self.start:
-            parts = [f"Opens {self.start} after {origin}"]
+            parts = [f"Begins {self.start} after {origin}"]
         else:
-            parts = [f"Opens {'when' if self.follows_wave else 'on'} {origin}"]
+            parts = [f"Begins {'when' if self.follows_wave else 'on'} {origin}"]
         clocks = [f"a random time in {clock}" if clock.is_random else str(clock) for clock in self.at]
         if clocks or not self.follows_wave:
-            parts[0] += f" at {', '.join(clocks) or f'{DEFAULT_TIME:%H:%M}'}"
+            parts.append(f"opens at {' and '.join(clocks) or f'{DEFAULT_TIME:%H:%M}'}")
         if self.times > 1:
             parts.append(f"runs {self.times} times, {self.every} apart")
         parts.append(f"stays open for {self.open_for}")

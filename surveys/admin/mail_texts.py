@@ -116,7 +116,7 @@ def mail_text(request: HttpRequest, study: Study, kind: str, language: str) -> H
 
 @transaction.atomic
 def _store(request: HttpRequest, text: MailText, *, remove: bool) -> None:
-    which = {"kind": text.kind, "language": text.language}
+    which: dict[str, Any] = {"kind": text.kind, "language": text.language}
     if remove:
         text.study.mail_texts.filter(**which).delete()
     else:

@@ -1,5 +1,6 @@
 """The outbox: what is queued, held, sent and failed, and why."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -11,6 +12,7 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.timesince import timeuntil
 from django.views.decorators.http import require_POST
 
 from cohorts import audit
@@ -26,6 +28,7 @@ from surveys.models import Message
 
 State = Message.State
 BADGES = {State.SENT: "good", State.HELD: "warning", State.FAILED: "bad"}
+MINUTE = timedelta(minutes=1)  # rounds a wait up
 STAND_IN = "[their link]"
 
 
@@ -64,7 +67,7 @@ class OutboxAdmin(StudyScopedAdmin):
     @admin.display(description="Cause")
     def why(self, message: Message) -> str:
         if message.cause and message.due_at and message.due_at > timezone.now() and not message.claim:
-            return f"{message.cause} (Next try: {message.due_at:%Y-%m-%d %H:%M} UTC.)"
+            return f"{message.cause} (Next try in {timeuntil(message.due_at, timezone.now() - MINUTE)}.)"
         return message.cause
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
@@ -130,7 +133,7 @@ class OutboxAdmin(StudyScopedAdmin):
         if message.kind in outbox.link_makers:
             link = outbox.link_makers[message.kind](message)
         else:
-            link = person and issue_link(person, assignment=message.assignment)
+            link = issue_link(person, assignment=message.assignment) if person else None
         if not link:
             raise Refusal("What this mail was about has expired or is settled, so it has no link.")
         audit.record("link.shown", message.study, by=request.user, participant=person, subject=message)

@@ -52,7 +52,7 @@ class WaveAdmin(StudyScopedAdmin):
         return ["key"] if obj and obj.assignments.exists() else []  # data sets already use it
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
-        form = super().get_form(request, obj, change, **kwargs)
+        form: Any = super().get_form(request, obj, change, **kwargs)
         form.study_id = getattr(request, "edited_study_id", None)  # the class is made anew for each request
         return form
 
@@ -79,7 +79,6 @@ class WaveAdmin(StudyScopedAdmin):
         wave = form.instance
         set_instruments(wave, form.cleaned_data["asks"], by=request.user)
         planning.notice_changes(wave.study)
-        messages.info(request, self.when(wave))
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any

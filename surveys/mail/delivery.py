@@ -80,10 +80,12 @@ class Delivery:
     def _claim(self) -> list[int]:
         now = timezone.now()
         due = Message.objects.filter(due_at__lte=now).order_by("due_at")
-        if not due.exists():
-            return []
         state = server.state()
         self.had_problem = bool(state.problem)
+        if not due.exists():
+            if state.problem and not Message.objects.filter(due_at__isnull=False).exists():
+                server.all_clear()  # nothing waits for it any more
+            return []
         if settings.EMAIL_URL and (server.is_paused(state) or not server.has_turn(state)):
             return []
         with transaction.atomic():

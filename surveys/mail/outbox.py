@@ -91,7 +91,7 @@ def queue_due() -> int:
 
 def _queue(rows: Sequence[Assignment], now: datetime) -> int:
     address = Contact.objects.filter(participant=OuterRef("pk"), bounced_at__isnull=True).exclude(email="")
-    people = (
+    people: dict[int, Any] = (
         Participant.objects.filter(status=Participant.Status.ACTIVE)
         .annotate(has_address=Exists(address))
         .only("study", "timezone", "mail_stopped_at")

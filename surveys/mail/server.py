@@ -31,7 +31,7 @@ class WatchedBackend(smtp.EmailBackend):
     def connection_class(self) -> Any:
         backend = self
 
-        class Watched(super().connection_class):  # type: ignore[misc,name-defined]
+        class Watched(super().connection_class):  # type: ignore[misc]
             def data(self, text: bytes) -> Any:
                 backend.step = Step.HANDING_OVER
                 return super().data(text)

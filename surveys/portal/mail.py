@@ -4,6 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
@@ -49,22 +50,18 @@ def calendar(request: PortalRequest) -> HttpResponse:
         *person.assignments.open(now).select_related("wave").order_by("opens_at"),
         *planning.upcoming(person, MAX_EVENTS),
     ]
-    note = _("Open until %(closes)s. Use the link in your mail, or go to %(address)s")
-    address = absolute_url("portal:home")
-    entries = [
-        Entry(
-            uid=f"{person.seed}-{window.wave.pk}-{window.occurrence}@cohortwell",
-            title=window.wave.title,
-            note=note
-            % {
+    entries = []
+    for window in windows:
+        if isinstance(window, Planned) and window.random_range:
+            times, note = window.random_range, _("It opens at a random time.")
+        else:
+            times = window.opens_at, window.closes_at
+            note = _("Open until %(closes)s. Use the link in your mail, or go to %(address)s") % {
                 "closes": local_time(window.closes_at, person.zone, person.chosen_language),
-                "address": address,
-            },
-            opens_at=window.opens_at,
-            closes_at=window.closes_at,
-        )
-        for window in windows
-    ]
+                "address": absolute_url("portal:home"),
+            }
+        uid = salted_hmac("calendar", f"{person.code}/{window.wave.key}/{window.occurrence}").hexdigest()
+        entries.append(Entry(uid, window.wave.title, note, *times))
     return HttpResponse(
         calendar_file(request.study.title, entries, now),
         content_type="text/calendar; charset=utf-8",

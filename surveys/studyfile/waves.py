@@ -67,7 +67,7 @@ def apply(study: Study, specs: Sequence[WaveSpec], by: audit.Actor = None) -> li
     changes = []
     for index in _leaders_first(specs):
         spec = specs[index]
-        wave = done[spec.key] = stored.pop(spec.key, None) or Wave(study=study, key=spec.key)
+        wave = done[spec.key] = stored.pop(spec.key, Wave(study=study, key=spec.key))
         changes += _apply_schedule(wave, spec, done.get(spec.after), index, by)
         try:
             changes += set_instruments(wave, _versions(wave, spec, index), by=by)

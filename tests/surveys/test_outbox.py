@@ -342,3 +342,21 @@ def test_the_calendar_holds_open_and_coming_windows_and_no_personal_link(study, 
     assert len({event["uid"] for event in events}) == 3
     assert b"/go/" not in reply.content
     assert Client().get(reverse("portal:calendar")).url == reverse("portal:new_link")
+
+
+def test_the_calendar_gives_a_random_time_away_only_as_its_range(study, clock):
+    study.waves.update(at=["09:00-12:00"], times=1)
+    reply = make.in_portal(*people(study, "ada")).get(reverse("portal:calendar"))
+    [event] = icalendar.Calendar.from_ical(reply.content).events
+    assert (event.start, event.end) == (utc("2027-01-01 08:00"), utc("2027-01-01 11:00"))
+    assert event["description"] == "It opens at a random time."
+
+
+def test_the_warning_about_a_server_ends_when_no_mail_waits_for_it(study, clock, smtp):
+    people(study, "a")
+    smtp.on_sender = lambda address: "553 not yours"
+    clock.tick()
+    assert heartbeat.mail_trouble()
+    Assignment.objects.update(completed_at=timezone.now())
+    later(clock, minutes=10)
+    assert heartbeat.mail_trouble() == ""

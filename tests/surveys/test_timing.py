@@ -67,7 +67,7 @@ def test_a_span_that_is_unclear_or_too_long_is_refused(text):
     [
         ({"start": "2027-02-30"}, "start", "not a date"),
         ({"start": "01/02/2027"}, "start", "2027-03-31"),
-        ({"start": date(9999, 1, 1)}, "start", "between the years"),
+        ({"start": "9999-01-01"}, "start", "between the years"),
         ({"start": "2027-02-01", "follows_wave": True}, "start", "not on a date"),
         ({"times": 3}, "every", "how far apart"),
         ({"times": 0}, "times", "at least once"),
@@ -256,6 +256,6 @@ def test_a_following_wave_never_opens_before_the_completion(zone, day, clock, st
 def test_a_schedule_describes_itself():
     schedule = Schedule.parse(every="1 month", times=12, at=["09:00"], reminders=["5 days", "2 days"])
     assert schedule.describe() == (
-        "Opens on each person's start date at 09:00; runs 12 times, 1 month apart; "
+        "Begins on each person's start date; opens at 09:00; runs 12 times, 1 month apart; "
         "stays open for 7 days; reminds after 2 days and 5 days."
     )
