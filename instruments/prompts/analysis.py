@@ -24,6 +24,8 @@ _WARNINGS = {
     "probably too low.",
     "short_prompt": "Constraint density misleads on a prompt this short: a single rule is enough to raise "
     "it. Read the score with caution.",
+    "short_subtasks": "A short subtask that carries a rule scores high on constraint density for that alone, "
+    "and may score above the whole prompt.",
     "cut_at_sentences": "No two separate actions were found, so the prompt was cut between sentences. "
     "Shortening it may help more than splitting it.",
     "not_split": "The load calls for a split, but there is no place to cut this prompt. Reword it instead.",
@@ -180,6 +182,10 @@ def _evidence(text: str, cues: list[Cue], words: int) -> tuple[Evidence, ...]:
     return tuple(evidence)
 
 
+def _density_misleads(result: Score) -> bool:
+    return result.token_count < _SHORT_PROMPT and result.dimensions["constraint_density"] > HIGH
+
+
 def analyze(text: str) -> Analysis:
     """Score a prompt, with each cue's place, advice, and subtasks when it asks too much.
 
@@ -193,7 +199,7 @@ def analyze(text: str) -> Analysis:
     warnings = []
     if not is_mostly_english(mask_code(text)):
         warnings.append("not_english")
-    if result.token_count < _SHORT_PROMPT and result.dimensions["constraint_density"] > HIGH:
+    if _density_misleads(result):
         warnings.append("short_prompt")
 
     subtasks = []
@@ -203,6 +209,8 @@ def analyze(text: str) -> Analysis:
             warnings.append("cut_at_sentences" if len(steps) > 1 else "not_split")
         for step in steps:
             own = _score(step.text, list(find_cues(step.text)))
+            if _density_misleads(own) and len(steps) > 1 and "short_subtasks" not in warnings:
+                warnings.append("short_subtasks")
             subtasks.append(
                 Subtask(
                     step.text,

@@ -40,10 +40,12 @@ class BearerScheme(OpenApiAuthenticationExtension):
 
 
 class TrueSchema(AutoSchema):
+    view: Any
+
     def get_operation_id(self) -> str:
         return f"{self.method.lower()}_{camel_case_to_spaces(type(self.view).__name__).replace(' ', '_')}"
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         scopes = " or ".join(f"`{scope}`" for scope in getattr(self.view, "scopes", {}).get(self.method, ()))
         return super().get_description() + (f"\n\nScope: {scopes}." if scopes else "")
 

@@ -1,4 +1,5 @@
 import sys
+from io import StringIO
 from pathlib import Path
 from typing import IO, Any
 
@@ -109,8 +110,8 @@ class Command(CohortwellCommand):
         if scored.check is None:
             return self.warn(f"With no outcomes to check, failure_probability is an {prompts.FAILURE_BASIS}.")
         # Standard output holds the CSV alone, so that it can be sent to a file.
-        report = CohortwellCommand(stdout=self.stderr._out)
+        report = StringIO()
         for header, rows in prompt_display.claim_tables(scored.check):
-            self.warn("")
-            report.print_table(header, rows)
-        self.warn(f"\n{scored.check.verdict}")
+            CohortwellCommand(stdout=report).print_table(header, rows)
+            report.write("\n")
+        self.warn(f"\n{report.getvalue()}{scored.check.verdict}")

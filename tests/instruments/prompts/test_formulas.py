@@ -174,6 +174,10 @@ def test_a_prompt_at_the_limit_is_scored():
         ("Fix this:\n```\n" + "xs.foo(bar, baz)\n" * 30 + "```", []),
         ("Summarize quarterly revenue.", []),
         ("Never guess.", ["short_prompt"]),
+        (
+            "Read it. Fix it. Test it. Never guess what the team would want from all of this extra work today.",
+            ["short_subtasks"],
+        ),
     ],
 )
 def test_warnings_come_with_foreign_text_and_very_short_rules(text, codes):
