@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 import django_stubs_ext
 from csp.constants import NONE, SELF
+from kombu import Queue
 
 from config import environment
 from config.rest_settings import REST_FRAMEWORK, SPECTACULAR_SETTINGS  # noqa: F401
@@ -161,6 +162,9 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # no state on disk: every task finds its own work
 CELERY_TASK_DEFAULT_QUEUE = "mail"
+CELERY_TASK_QUEUES = [
+    Queue(name, routing_key=name) for name in ("mail", "jobs")
+]  # without -Q a worker takes both
 CELERY_TASK_ROUTES = {"cohorts.tasks.*": {"queue": "jobs"}, "reports.tasks.*": {"queue": "jobs"}}
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"expires": max(seconds, 30)}}

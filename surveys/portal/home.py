@@ -9,16 +9,11 @@ from django.views.decorators.http import require_safe
 
 from cohorts.consent import consent_in_force
 from surveys import planning
-from surveys.models import Response, Wave
+from surveys.models import Response
 from surveys.portal.sessions import RETURN_TO, PortalRequest, participant_page
 from surveys.sittings import study_obstacle
 
 MOST_DONE = 60
-
-
-def _is_surprise(wave: Wave) -> bool:
-    """A diary's random times are meant not to be known beforehand."""
-    return any(clock.is_random for clock in wave.schedule.at)
 
 
 @require_safe
@@ -36,7 +31,7 @@ def home(request: PortalRequest) -> HttpResponse:
         "obstacle": obstacle,
         "needs_consent": not (obstacle or consent_in_force(person)) and person.study.required_consent,
         "due": [] if obstacle else due.order_by("closes_at", "pk"),
-        "upcoming": [(planned, _is_surprise(planned.wave)) for planned in planning.upcoming(person, limit=3)],
+        "upcoming": planning.upcoming(person, limit=3),
         "done": done[:MOST_DONE] if request.full_access else [],
     }
     return render(request, "portal/home.html", context)

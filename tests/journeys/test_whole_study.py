@@ -24,7 +24,8 @@ ROSTER = "\n".join(
         f"{TOKYO},Synthetic Tokyo,Asia/Tokyo,2027-01-04,34,woman,,",
         f"{BERLIN},Synthetic Berlin,Europe/Berlin,2027-01-04,41,man,2027-01-01,yes",
         *(
-            f"{email},,America/New_York,2027-01-04,{31 + n % 10},{'woman' if n % 2 else 'man'},2027-01-01,{'no' if n < 4 else 'yes'}"
+            f"{email},,America/New_York,2027-01-04,{31 + n % 10},{'woman' if n % 2 else 'man'},"
+            f"2027-01-01,{'no' if n < 4 else 'yes'}"
             for n, email in enumerate(NEW_YORK)
         ),
     ]
