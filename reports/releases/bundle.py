@@ -43,14 +43,12 @@ def write_bundle(source: Source, recipe: Recipe, folder: Path) -> Bundle:
     with ExitStack() as files:
         data = ReleasedData(plan, grouping, scanner, folder, files)
         tables = {f"study-{study}_description-participants_data": data.participants()}
-        tasks: set[str] = set()
         resources = {"participants"}
         for each in plan.tables:
-            task = descriptors.keyword(unused(descriptors.keyword(each.table.name), tasks))
-            while f"study-{study}_task-{task}_data" in tables:
+            task = descriptors.keyword(each.table.name)
+            while (stem := f"study-{study}_task-{task}_data") in tables:  # slugs that differ only in hyphens
                 task += "x"
-            table = replace(data.responses(each), name=unused(each.table.name, resources))
-            tables[f"study-{study}_task-{task}_data"] = table
+            tables[stem] = replace(data.responses(each), name=unused(each.table.name, resources))
         _stop_for(
             [f"{name} holds {found} (cells: {cells:,})." for (name, found), cells in data.findings.items()],
             "Classify each of these variables as identifier or text, leave it out, or correct those answers",
