@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db.models import BooleanField, Case, Exists, F, OuterRef, Q, QuerySet, When
 
 from cohorts.models import Participant, Study
-from surveys.models import Message, Wave
+from surveys.models import Assignment, Message, Wave
 from surveys.models.mail import WindowMail
 from surveys.timetable import quiet_hours
 
@@ -27,6 +27,7 @@ class Facts:
     has_bounced: bool
     has_newer: bool
     had_first_window: bool
+    is_unswept: bool  # it is late, and the sweep may yet queue a newer mail for this person
 
 
 def with_facts(messages: QuerySet[Message], now: datetime) -> list[Facts]:
@@ -46,6 +47,10 @@ def with_facts(messages: QuerySet[Message], now: datetime) -> list[Facts]:
         assignment=OuterRef("assignment"), scheduled_at__gt=OuterRef("scheduled_at")
     )
     of_other_windows = theirs.filter(~Q(assignment=OuterRef("assignment")), state__in=GONE)
+    is_late = Q(scheduled_at__lt=now - LATE, assignment__isnull=False)
+    has_mail_due = Exists(
+        Assignment.objects.filter(participant=OuterRef("participant"), mail_due_at__lte=now)
+    )
     rows = list(
         messages.select_related("participant", "assignment")
         .only(*(field.name for field in Message._meta.fields), *(f"participant__{f}" for f in PERSON_FIELDS))
@@ -54,9 +59,13 @@ def with_facts(messages: QuerySet[Message], now: datetime) -> list[Facts]:
             name=F("participant__contact__name"),
             bounced_at=F("participant__contact__bounced_at"),
             has_newer=Case(
-                When(scheduled_at__lt=now - LATE, then=Exists(newer)),
+                When(is_late, then=Exists(newer)),
                 default=Exists(of_this_window),
                 output_field=BooleanField(),
+            ),
+            is_unswept=Case(
+                When(is_late & (Q(participant__plan_due_at__lte=now) | has_mail_due), then=True),
+                default=False,
             ),
             had_first_window=Case(
                 When(participant__consent__isnull=True, then=Exists(of_other_windows)), default=False
@@ -79,6 +88,7 @@ def with_facts(messages: QuerySet[Message], now: datetime) -> list[Facts]:
             has_bounced=bool(row.bounced_at) and row.to in ("", row.address),
             has_newer=row.has_newer,
             had_first_window=row.had_first_window,
+            is_unswept=row.is_unswept,
         )
         for row in rows
     ]
@@ -120,9 +130,14 @@ def reason_to_hold(study: Study) -> str:
     return "" if settings.EMAIL_URL else "No mail server is set (EMAIL_URL)."
 
 
-def earliest_time(message: Message, now: datetime) -> datetime:
-    """Now, or the end of the person's quiet hours."""
-    quiet = quiet_hours(message.study)
+def reason_to_wait(facts: Facts, now: datetime) -> tuple[str, datetime] | None:
+    """Why the mail cannot go yet, and when to look again."""
+    message, quiet = facts.message, quiet_hours(facts.message.study)
+    if facts.is_unswept:
+        return "It is late, and a newer mail may take its place.", now + timedelta(
+            seconds=settings.SWEEP_SECONDS
+        )
     if quiet is None or message.participant is None or message.origin == Message.Origin.REQUEST:
-        return now
-    return quiet.next_allowed(now, message.participant.zone)
+        return None
+    allowed = quiet.next_allowed(now, message.participant.zone)
+    return ("It waits for the end of quiet hours.", allowed) if allowed > now else None

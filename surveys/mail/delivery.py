@@ -135,8 +135,8 @@ class Delivery:
                 changes[message.pk] = {"state": State.DROPPED, "cause": reason, "due_at": None}
                 if reason == checks.NOT_ACTIVE and message.kind == WindowMail.INVITATION:
                     uninvited.append(message.assignment_id)
-            elif (later := checks.earliest_time(message, now)) > now:
-                changes[message.pk] = {"cause": "It waits for the end of quiet hours.", "due_at": later}
+            elif wait := checks.reason_to_wait(facts, now):
+                changes[message.pk] = {"cause": wait[0], "due_at": wait[1]}
             elif reason := checks.reason_to_hold(message.study):
                 changes[message.pk] = {"state": State.HELD, "cause": reason, "due_at": None}
             else:

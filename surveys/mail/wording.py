@@ -115,7 +115,8 @@ def local_time(moment: datetime, zone: ZoneInfo, language: str) -> str:
 
 @lru_cache(maxsize=64)
 def _sender(name: str, address: str) -> str:
-    return formataddr((" ".join(name.split()), sanitize_address(address, "utf-8")))
+    """The name is cut so that, encoded, it fits the longest line that a mail may have."""
+    return formataddr((" ".join(name.split())[:150], sanitize_address(address, "utf-8")))
 
 
 class _HeadersAsGiven(Compat32):
@@ -197,6 +198,8 @@ class Letter:
             headers["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
         name, address = parseaddr(settings.MAIL_FROM or self.study.contact_email)
         headers["From"] = _sender(name or self.study.title, address)
-        email = _Email(self.subject, self.text, address, [to], reply_to=[self.study.contact_email], headers=headers)
+        email = _Email(
+            self.subject, self.text, address, [to], reply_to=[self.study.contact_email], headers=headers
+        )
         email.attach_alternative(self.html, "text/html")
         return email

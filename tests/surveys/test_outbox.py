@@ -1,4 +1,7 @@
 import re
+import shutil
+import ssl
+import subprocess
 import time
 from datetime import time as clock_time
 from datetime import timedelta
@@ -19,6 +22,7 @@ from surveys.mail.outcomes import MAX_ATTEMPTS, MAX_UNCONFIRMED
 from surveys.models import AccessLink, Assignment, Message
 from tests.support import make
 from tests.support.mailing import use_server, utc
+from tests.support.needs import missing
 from tests.support.smtp import DROP, HANG, MailServer
 
 
@@ -62,7 +66,7 @@ def test_an_invitation_has_both_parts_its_headers_and_a_link_that_works(study, c
 
 
 @pytest.mark.parametrize(
-    "title", ['Sleep, "stress" <and> more', "Étude à long terme, 睡眠 " * 8, "A\r\nBcc: x@example.org"]
+    "title", ['Sleep, "stress" <and> more', "Étude à long terme, 睡眠 " * 6, "A\r\nBcc: x@example.org"]
 )
 def test_a_title_stays_text_in_the_headers(study, clock, smtp, title):
     study.title = title
@@ -360,3 +364,30 @@ def test_the_warning_about_a_server_ends_when_no_mail_waits_for_it(study, clock,
     Assignment.objects.update(completed_at=timezone.now())
     later(clock, minutes=10)
     assert heartbeat.mail_trouble() == ""
+
+
+def test_old_mail_does_not_slip_out_after_downtime_before_the_sweep_has_run(study, clock, smtp):
+    people(study, "ada")
+    tasks.sweep()
+    clock.set("2027-01-04 00:00")
+    assert tasks.deliver() == 0
+    assert [clock.tick(), later(clock, minutes=1)] == [1, 0]
+    assert Message.objects.get(state="sent").kind == "reminder"
+
+
+def test_mail_goes_over_tls_only_to_a_server_that_is_trusted(study, clock, settings, tmp_path, monkeypatch):
+    if not shutil.which("openssl"):
+        missing("openssl on the PATH")
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(certificate, key)
+    people(study, "ada")
+    with MailServer(tls_context=context, require_starttls=True) as secure:
+        use_server(settings, secure)
+        settings.EMAIL_USE_TLS = True
+        assert clock.tick() == 0
+        assert "certificate" in heartbeat.mail_trouble()
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert later(clock, minutes=10) == 1
