@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from reports.dashboard.records import Flow, Occasion, ScoreSummary, Summary, Turnout
+from reports.dashboard.records import Flow, ScoreSummary, Summary, Turnout
 from reports.plots.charts import PALETTE, Chart, Point, Series
 
 SMALLEST_GROUP = 5
@@ -66,16 +66,16 @@ def progress_charts(summary: Summary, *, guarded: bool) -> dict[str, Chart]:
 
     present = [pk for pk in summary.cohorts if any(pk in each.cohorts for each in summary.occasions)]
     groups = {summary.cohorts[pk]: [pk] for pk in present}
-    if not 1 < len(groups) == len(present) <= len(PALETTE):
+    if not 1 < len(groups) <= len(PALETTE):
         groups = {"Everyone": present}
+    axis, places = _axis(summary)
     completion, retention = [], []
     for name, members in groups.items():
         answered, retained, surviving = [], [], 1.0
-        for occasion in summary.occasions:
+        for occasion, x in zip(summary.occasions, places, strict=True):
             turnout = sum((occasion.cohorts.get(pk, Turnout()) for pk in members), Turnout())
             if not turnout.asked:
                 continue
-            x = _position(summary, occasion)
             if guarded and any(map(too_small, (turnout.asked, turnout.answered))):
                 answered.append(Point(x, None))
             else:
@@ -96,7 +96,7 @@ def progress_charts(summary: Summary, *, guarded: bool) -> dict[str, Chart]:
             "lines" if len(summary.occasions) > 1 else "dots",
             "Completion",
             completion,
-            _axis(summary),
+            axis,
             "Answered",
             y_range=(0, 1.04),
             percent=True,
@@ -110,7 +110,7 @@ def progress_charts(summary: Summary, *, guarded: bool) -> dict[str, Chart]:
             "lines",
             "Retention",
             retention,
-            _axis(summary),
+            axis,
             "Still taking part",
             y_range=(0, 1.04),
             percent=True,
@@ -141,13 +141,13 @@ def score_charts(summary: Summary, score: ScoreSummary, *, guarded: bool) -> dic
             ),
         )
     }
+    axis, places = _axis(summary)
     lines: dict[int, list[Point]] = {pk: [] for pk in summary.cohorts}
     means = {(mean.wave, mean.occurrence, mean.cohort): mean for mean in score.means}
-    for occasion in summary.occasions:
+    for occasion, x in zip(summary.occasions, places, strict=True):
         here = {pk: mean for pk in lines if (mean := means.get((occasion.wave, occasion.occurrence, pk)))}
         hidden = withheld({pk: mean.n for pk, mean in here.items()}) if guarded else set()
         for pk, mean in here.items():
-            x = _position(summary, occasion)
             lines[pk].append(
                 Point(x, None) if pk in hidden else Point(x, mean.value, mean.low, mean.high, mean.n)
             )
@@ -155,7 +155,7 @@ def score_charts(summary: Summary, score: ScoreSummary, *, guarded: bool) -> dic
         "lines" if len(summary.occasions) > 1 else "dots",
         f"{score.name}: {'over time' if len(summary.occasions) > 1 else 'mean'}",
         [Series(summary.cohorts[pk], points) for pk, points in lines.items() if points],
-        _axis(summary),
+        axis,
         "Mean score",
         y_range=_readable_range([point for points in lines.values() for point in points]),
         note=f"Means with 95% intervals, of whoever answered each time.{caution}",
@@ -194,17 +194,13 @@ def _span(low: float, high: float, whole: bool) -> str:
     return f"{low:g}" if high - low == 1 else f"{low:g} to {high - 1:g}"
 
 
-def _waves(summary: Summary) -> set[int]:
-    return {occasion.wave for occasion in summary.occasions}
-
-
-def _axis(summary: Summary) -> str:
-    waves = _waves(summary)
-    return summary.waves[min(waves)] if len(waves) == 1 < len(summary.occasions) else "Wave"
-
-
-def _position(summary: Summary, occasion: Occasion) -> str | float:
-    if len(_waves(summary)) == 1 < len(summary.occasions):
-        return float(occasion.occurrence)
-    repeats = any(other.wave == occasion.wave and other.occurrence > 1 for other in summary.occasions)
-    return summary.waves[occasion.wave] + (f" {occasion.occurrence}" if repeats else "")
+def _axis(summary: Summary) -> tuple[str, list[str | float]]:
+    """Its title, and each occasion's place on it: a number if one wave repeats, and otherwise a name."""
+    waves = {occasion.wave for occasion in summary.occasions}
+    if len(waves) == 1 < len(summary.occasions):
+        return summary.waves[min(waves)], [float(occasion.occurrence) for occasion in summary.occasions]
+    repeating = {occasion.wave for occasion in summary.occasions if occasion.occurrence > 1}
+    return "Wave", [
+        summary.waves[each.wave] + (f" {each.occurrence}" if each.wave in repeating else "")
+        for each in summary.occasions
+    ]

@@ -4,6 +4,8 @@ A small study is counted on every visit. A larger one is shown as last counted, 
 a few minutes old: during the visit if it takes about a second, and otherwise by a job.
 """
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -63,8 +65,8 @@ def count_study(study: Study, rows: int) -> Summary:
     now = timezone.now()
     scores, quality, flagged = count_scores(study)
     summary = Summary(
-        dict(study.cohorts.values_list("pk", "title")) | {NO_COHORT: "No cohort"},
-        dict(study.waves.values_list("pk", "title")),
+        _titles(study.cohorts.values_list("pk", "title", "slug")) | {NO_COHORT: "No cohort"},
+        _titles(study.waves.values_list("pk", "title", "key")),
         *count_progress(study),
         *count_overdue(study),
         count_mail(study),
@@ -88,6 +90,13 @@ def run_job(job: Job, progress: jobs.Progress) -> dict[str, Any]:
         "message": "The dashboard is up to date.",
         "url": reverse("admin:dashboard", args=[job.study.slug]),
     }
+
+
+def _titles(rows: Iterable[tuple[int, str, str]]) -> dict[int, str]:
+    """Two that share a title are told apart by their keys, so that a plot does not merge them."""
+    named = list(rows)
+    uses = Counter(title for _, title, _ in named)
+    return {pk: f"{title} ({key})" if uses[title] > 1 else title for pk, title, key in named}
 
 
 def _rows(study: Study) -> int:

@@ -211,3 +211,11 @@ def test_failing_mail_comes_first_and_leads_to_the_outbox_until_its_window_close
     ]  # fmt: skip
     client = make.signed_in(make.member(study))
     assert [client.get(need.url).status_code for need in needs] == [200] * 3
+
+
+def test_waves_stand_in_the_order_that_people_meet_them_even_when_they_share_a_title(study):
+    group = people(study, 2)
+    for key, days_ago, scores in (("after", 20, [10, None]), ("before", 50, [10, 10])):
+        answer(group, make.wave(study, key, title="Survey"), scores, days_ago=days_ago)
+    points = lines(visit(study), "Completion")["Everyone"]
+    assert [(point.x, point.y) for point in points] == [("Survey (before)", 1), ("Survey (after)", 0.5)]
