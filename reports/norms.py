@@ -179,15 +179,16 @@ def _gather(study: Study, choices: Choices) -> dict[tuple[int, str, str], "Distr
 
     cohorts = {pk: f"cohort:{slug}" for pk, slug in study.cohorts.values_list("pk", "slug")}
     group_of = _attribute_groups(study, choices.attribute)
+    responses = responses_in(study, choices.wave, choices.occurrence)
+    pooled_under = _newest_comparable(responses)
     columns = ["participant", "version", "scores", "participant__cohort"]
-    rows = (
-        responses_in(study, choices.wave, choices.occurrence)
-        .order_by("participant_id", "submitted_at", "block", "pk")
-        .values_list(*columns, *["participant__attributes"] * bool(choices.attribute))
+    rows = responses.order_by("participant_id", "submitted_at", "block", "pk").values_list(
+        *columns, *["participant__attributes"] * bool(choices.attribute)
     )
     gathered: dict[tuple[int, str, str], Distribution] = defaultdict(Distribution)
     person, counted = None, set[tuple[int, str]]()
     for participant, version, scores, cohort, *attributes in rows.iterator(chunk_size=2000):
+        version = pooled_under.get(version, version)
         if participant != person:
             person, counted = participant, set()
         for score, value in scores.items():
@@ -196,6 +197,16 @@ def _gather(study: Study, choices: Choices) -> dict[tuple[int, str, str], "Distr
                 for group in filter(None, (EVERYONE, cohorts.get(cohort), *map(group_of, attributes))):
                     gathered[version, score, group].add(value)
     return gathered
+
+
+def _newest_comparable(responses: QuerySet[Response]) -> dict[int, int]:
+    """For each version that was answered, the newest answered one whose scores are comparable with it."""
+    used = InstrumentVersion.objects.filter(pk__in=responses.values("version")).order_by("number")
+    lines = {
+        pk: (instrument, series) for pk, instrument, series in used.values_list("pk", "instrument", "series")
+    }
+    newest = {line: pk for pk, line in lines.items()}
+    return {pk: newest[line] for pk, line in lines.items()}
 
 
 def _attribute_groups(study: Study, key: str) -> Callable[[dict[str, Any]], str | None]:

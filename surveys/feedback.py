@@ -51,7 +51,9 @@ def norm_sets_for(response: Response) -> dict[str, int]:
     """By score key, the set in force now. It is stored at submission, so that feedback never changes."""
     if not response.assignment.wave.feedback:
         return {}
-    sets = NormSet.objects.in_force(response.study_id).filter(version=response.version_id, group=EVERYONE)
+    sets = NormSet.objects.in_force(response.study_id).filter(
+        version__instrument=response.instrument_id, version__series=response.version.series, group=EVERYONE
+    )
     return dict(sets.values_list("score", "pk"))
 
 

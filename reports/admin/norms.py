@@ -58,8 +58,9 @@ def norms_page(request: HttpRequest, study: Study) -> HttpResponseBase:
     )
     shown = _chosen(request, study, current, guarded)
     sections, others = [], []
+    comparable = list(shown.version.comparable_versions()) if shown else []
     if shown:
-        alike = sets.filter(version=shown.version_id, score=shown.score)
+        alike = sets.filter(version__in=comparable, score=shown.score)
         groups = list(alike.filter(run=shown.run_id).order_by("pk"))
         past = alike.filter(group=shown.group, run__wave=shown.run.wave, run__occurrence=shown.run.occurrence)
         history = list(past.filter(pk__lte=shown.pk).order_by("-pk")[:LONGEST_HISTORY])
@@ -83,7 +84,7 @@ def norms_page(request: HttpRequest, study: Study) -> HttpResponseBase:
             (
                 f"{each.version.definition.scores_by_key[each.score].name} ({each.version})",
                 f"?set={each.pk}",
-                shown and (each.version_id, each.score) == (shown.version_id, shown.score),
+                shown and each.score == shown.score and each.version in comparable,
             )
             for each in current
         ],

@@ -9,7 +9,7 @@ from reports.analyses.requests import Request, Selection
 from reports.analyses.studies import analyse_study
 from reports.dashboard.summary import current_summary
 from reports.norms import recompute_norms
-from surveys.feedback import feedback_for
+from surveys.feedback import feedback_for, norm_sets_for
 from tests.support import make
 from tests.support.answers import answer, people
 
@@ -27,7 +27,7 @@ def rest(question):
 
 
 @pytest.mark.parametrize("comparable", [True, False])
-def test_norms_are_per_version_and_the_rest_pools_only_comparable_ones(db, comparable):
+def test_norms_trends_plots_and_analyses_pool_only_comparable_versions(db, comparable):
     study = make.study()
     group = people(study, 30)
     given = [{"a": same, "b": same, "c": other} for same, other in [("no", "yes"), ("yes", "no")] * 15]
@@ -36,10 +36,11 @@ def test_norms_are_per_version_and_the_rest_pools_only_comparable_ones(db, compa
         wave = make.wave(study, instruments=[version], feedback=True)
         response = answer(group, wave, given, days_ago=60 - 30 * turn)[0]
 
-    assert [(each.version.number, each.n) for each in recompute_norms(study).sets.order_by("pk")] == [
-        (1, 30),
-        (2, 30),
-    ]
+    sets = recompute_norms(study).sets.order_by("pk")
+    assert [(each.version.number, each.n) for each in sets] == (
+        [(2, 30)] if comparable else [(1, 30), (2, 30)]
+    )
+    assert norm_sets_for(study.responses.earliest("pk")) == {"rest": sets[0].pk}
     assert (feedback_for(response)[0].trend is not None) == comparable
     assert len(current_summary(study).summary.scores) == (1 if comparable else 2)
     pooled, _ = analyse_study(study, version, Request("icc", items="a,b"), Selection(all_versions=True))

@@ -61,9 +61,9 @@ def test_the_trend_is_a_described_picture_with_a_table_for_full_access_only(wave
     person = people(wave.study, 1)
     answer(person, wave, [0])
     [response] = answer(person, wave, [40], 2)
-    with translation.override("de"):
-        page = shown(response)
-    assert 'points="44.0,118.0 300.0,12.0 "' in page
+    with translation.override("de"):  # whose decimal comma must stay out of the coordinates
+        assert 'points="44.0,118.0 300.0,12.0 "' in shown(response)
+    page = shown(response)
     assert "from 0 to 40. The table" in page and "<td>0</td>" in page and "among the highest" in page
     assert "LOW LOAD" not in shown(response, full_access=False)
 
