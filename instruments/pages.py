@@ -137,7 +137,6 @@ class PageForm:
     """
 
     decline_value = DECLINE_VALUE
-    max_comment = MAX_COMMENT
 
     def __init__(
         self,

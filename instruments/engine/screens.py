@@ -21,10 +21,6 @@ class Screen:
     title: str
     items: tuple[Item, ...]
 
-    @property
-    def flat_items(self) -> list[FlatItem]:
-        return [flat for item in self.items for flat in item.flatten()]
-
 
 @dataclass
 class Walk:
