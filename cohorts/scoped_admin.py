@@ -30,7 +30,7 @@ class StudyFilter(admin.SimpleListFilter):
 class ScopedRelatedFilter(admin.RelatedFieldListFilter):
     """Django's own filter lists every related row in the database."""
 
-    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[tuple[Any, str]]:
+    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[tuple[Any, Any]]:
         studies = study_ids(request.user, model_admin.view_ability)
         studies = [pk for pk in studies if request.GET.get("study", str(pk)) == str(pk)]
         rows = field.related_model._default_manager.all()

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
@@ -166,7 +167,7 @@ CELERY_TASK_QUEUES = [
     Queue(name, routing_key=name) for name in ("mail", "jobs")
 ]  # without -Q a worker takes both
 CELERY_TASK_ROUTES = {"cohorts.tasks.*": {"queue": "jobs"}, "reports.tasks.*": {"queue": "jobs"}}
-CELERY_BEAT_SCHEDULE = {
+CELERY_BEAT_SCHEDULE: dict[str, dict[str, Any]] = {
     task: {"task": task, "schedule": seconds, "options": {"expires": max(seconds, 30)}}
     for task, seconds in {
         "surveys.tasks.sweep": SWEEP_SECONDS,

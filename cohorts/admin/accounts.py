@@ -21,7 +21,7 @@ admin.site.unregister([Group, static_admin.StaticDevice, totp_admin.TOTPDevice])
 
 
 @admin.register(User)
-class AccountAdmin(AuditedAdmin, UserAdmin):  # type: ignore[type-arg]
+class AccountAdmin(AuditedAdmin, UserAdmin):
     list_display = ["username", "email", "first_name", "last_name", "is_active", "is_superuser", "last_login"]
     list_filter = ["is_active", "is_superuser"]
     actions = ["show_reset_link", "unlock", "turn_off_two_factor"]

@@ -38,6 +38,12 @@ class ListField(forms.CharField):
 
 
 class StudyForm(forms.ModelForm[Study]):
+    timezone = forms.ChoiceField(
+        label="Time zone",
+        choices=zone_choices,
+        initial="UTC",
+        help_text="For people whose own zone is unknown.",
+    )
     release_authors = ListField(
         "\n",
         forms.CharField(max_length=200),
@@ -48,7 +54,6 @@ class StudyForm(forms.ModelForm[Study]):
 
     class Meta:
         widgets = {
-            "timezone": forms.Select(choices=zone_choices),
             "description": forms.Textarea({"rows": 3}),
             "retention": forms.Textarea({"rows": 3}),
             "quiet_from": forms.TimeInput({"type": "time"}, "%H:%M"),

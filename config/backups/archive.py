@@ -96,6 +96,6 @@ def _verified(file: Any) -> Manifest:
             if name not in needed and not SAFE_FILE.fullmatch(name):
                 raise ValueError(f"{name!r} does not belong in it")
             with archive.open(name) as member:
-                if hashlib.file_digest(member, "sha256").hexdigest() != manifest.sha256.get(name):  # type: ignore[arg-type]
+                if hashlib.file_digest(member, "sha256").hexdigest() != manifest.sha256.get(name):  # type: ignore[call-overload]
                     raise ValueError(f"{name} does not match its checksum")
         return manifest

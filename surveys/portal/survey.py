@@ -195,8 +195,7 @@ def _render(
 
 def _branches(form: PageForm) -> bool:
     """Whether an answer may yet bring up another screen."""
-    definition = form.definition
-    return any(part.show_if for part in (*definition.pages, *definition.written_items()))
+    return any(page.show_if or any(item.show_if for item in page.items) for page in form.definition.pages)
 
 
 @require_safe
