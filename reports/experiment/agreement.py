@@ -86,9 +86,10 @@ def _raters(sample: Sample, section: Section) -> None:
     result = icc(sample.ratings, panel)
     single, mean = result["ICC2"], result["ICC2k"]
     section.numbers |= {"ICC2": single.value, "ICC2k": mean.value}
+    interval = f" (95% interval {span(single.ci, 2)})" if single.ci else ""
     section.find(
         "note",
         f"{len(panel)} raters, blind to cell and person, rated the same {result.n} syntheses. One rater's "
-        f"agreement, ICC(2,1), is {single.value:.2f} (95% interval {span(single.ci, 2)}); that of their mean, "
+        f"agreement, ICC(2,1), is {single.value:.2f}{interval}; that of their mean, "
         f"ICC(2,k), is {mean.value:.2f}.",
     )

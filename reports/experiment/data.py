@@ -10,6 +10,7 @@ from reports.columns import batches
 from reports.experiment.sample import Sample
 from surveys.experiments.columns import PREFIX, block_values, outside_names
 from surveys.experiments.design import Design
+from surveys.experiments.measures import Value
 from surveys.experiments.plan import Plan
 from surveys.models import Response, Wave
 from surveys.models.experiments import SynthesisRating
@@ -45,7 +46,7 @@ def collect(wave: Wave, plan: Plan | None) -> Collected:
     given = Response.objects.completed().filter(assignment__wave=wave, instrument=version.instrument)
     given = given.filter(block__gt=0)  # an imported response belongs to no block
     responses = given.counted().order_by("pk")
-    values = {}
+    values: dict[tuple[int, int], dict[str, Value]] = {}
     for batch in batches(responses.order_by().values_list("assignment", flat=True).distinct(), 500):
         values |= block_values(batch)
     rows = [

@@ -10,6 +10,7 @@ from surveys.experiments.columns import PREFIX
 from surveys.experiments.outside import OutsideRow
 
 _PERSON = ("participant", "code", *ID_HEADERS)
+_WITH_UNIT = re.compile(r"-?\d[\d.,]{0,20} ?[^\d\s.,:/-][^\d\s]{0,5}")
 
 
 def read_outside_measures(
@@ -23,7 +24,10 @@ def read_outside_measures(
     describing |= {block, occurrence, wave_column}
     columns: dict[str, int] = {}
     for column, header in enumerate(table.headers):
-        if header and column not in describing and table.is_numeric(column):
+        if not header or column in describing:
+            continue
+        # Numbers with a unit are meant as a measure too, so they are listed as faults and not left out.
+        if table.is_numeric(column) or any(map(_WITH_UNIT.fullmatch, table.cells(column))):
             name = re.sub(r"[\W_]+", "_", header.lower()).strip("_").removeprefix(PREFIX)
             if columns.setdefault(name, column) != column:
                 raise Refusal(f"Two columns would both be the measure {name}. Rename or delete one.")

@@ -102,3 +102,8 @@ def test_raters_see_neither_the_person_nor_the_cell_and_their_mean_is_the_qualit
             page = client.post(url, {"key": block.blind_key, "score": score}, follow=True).text
         assert "You have rated them all" in page
     assert (first_block(player)["task_quality"], first_block(player)["task_quality_raters"]) == (5.5, 2)
+
+
+def test_numbers_with_units_are_refused_rather_than_left_out():
+    with pytest.raises(Refusal, match="column pupil"):
+        read_outside_measures(b"participant,block,hrv,pupil\nP1,1,40,3.8 mm\nP1,2,41,4 mm\n", wave="main")
