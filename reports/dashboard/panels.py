@@ -41,6 +41,7 @@ def flow_tiles(flow: Flow, *, guarded: bool) -> list[Tile]:
     if guarded:
         hidden = withheld({name: counts[name] for name in ("active", "completed", "lapsed", "withdrawn")})
         hidden |= withheld({name: counts[name] for name in ("consented", "undecided", "declined")})
+        hidden |= withheld({"erased": flow.erased})
         if "consented" in hidden:  # its parts would add up to it
             hidden |= {"active", "completed", "lapsed", "withdrawn"}
         if too_small(flow.invited):
@@ -52,13 +53,14 @@ def flow_tiles(flow: Flow, *, guarded: bool) -> list[Tile]:
         ]
         return Tile(name.capitalize(), None if name in hidden else counts[name], ", ".join(told) or usual)
 
-    return [
+    tiles = [
         tile("invited", "everyone enrolled"),
         tile("consented", "at some time", undecided="yet to decide", declined="declined"),
         tile("active", "with surveys to come"),
         tile("completed", "finished the study", lapsed="more ended without the final survey"),
         tile("withdrawn", "left the study"),
     ]
+    return [*tiles, tile("erased", "left too, and are in no other count")] if flow.erased else tiles
 
 
 def progress_charts(summary: Summary, *, guarded: bool) -> dict[str, Chart]:

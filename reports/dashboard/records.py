@@ -8,7 +8,7 @@ NO_COHORT = 0
 
 @dataclass
 class Flow:
-    """Everyone invited is in just one of the states that follow `consented`."""
+    """Everyone invited is in just one of the states that follow `consented`. The erased are in no other count."""
 
     invited: int = 0
     consented: int = 0
@@ -18,6 +18,7 @@ class Flow:
     completed: int = 0
     lapsed: int = 0
     withdrawn: int = 0
+    erased: int = 0
 
 
 @dataclass

@@ -14,6 +14,7 @@ from PIL import Image
 from pytest import approx
 
 from cohorts import jobs
+from cohorts.erasure import erase
 from cohorts.rights import withdraw
 from reports.dashboard import summary
 from reports.dashboard.panels import withheld
@@ -58,8 +59,12 @@ def test_the_flow_puts_each_person_in_one_state_and_leaves_previews_out(study, w
     withdraw(people(study, 1)[0])
     make.participant(study, consented=False)
     answer(people(study, 1, is_preview=True), wave, [10])
-    assert visit(study).context["summary"].flow == Flow(
-        invited=9, consented=8, undecided=1, active=4, completed=2, lapsed=1, withdrawn=1
+    erase(people(study, 1)[0])
+    page = visit(study)
+    assert "Erased<strong>1</strong>" in page.text
+    assert "Erased<strong>–</strong>" in visit(study, "viewer").text
+    assert page.context["summary"].flow == Flow(
+        invited=9, consented=8, undecided=1, active=4, completed=2, lapsed=1, withdrawn=1, erased=1
     )
 
 
