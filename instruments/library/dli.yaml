@@ -126,7 +126,7 @@ pages:
 scores:
   - key: total
     label: Decision load
-    description: How much undecided work you are carrying. It describes your working day, not your health, and is not a diagnosis.
+    description: How much undecided work you are carrying. It describes your working day, not your health.
     method: sum
     items: [q1, q2, q3, q4, q5, q6, q7, q8, q9, q10]
     elevated_from: 17
@@ -134,19 +134,19 @@ scores:
       - min: 0
         max: 8
         label: LOW LOAD
-        interpretation: Little is piling up at the moment.
+        interpretation: Little unfinished work is piling up at the moment.
       - min: 9
         max: 16
         label: MODERATE LOAD
-        interpretation: Your open work looks under control. It is worth watching how this changes from one survey to the next.
+        interpretation: Your unfinished work looks under control. It is worth watching how this changes from one survey to the next.
       - min: 17
         max: 24
         label: HIGH LOAD
-        interpretation: 'A good deal is open. This band is common: the average of the reference sample lies in it. Taking on less, or keeping your tasks in one place, may help.'
+        interpretation: 'You have a lot of unfinished or undecided work. This band is common: the average of the reference sample lies in it. Taking on less, or keeping your tasks in one place, may help.'
       - min: 25
         max: 32
         label: VERY HIGH LOAD
-        interpretation: Much is open at once. It may be time to decide what can go.
+        interpretation: You have a great deal of unfinished work at once. It may be time to decide what can go.
       - min: 33
         max: 40
         label: CRITICAL LOAD
