@@ -88,7 +88,7 @@ class WaveForm(forms.ModelForm[Wave]):
         help_texts = {
             "start": "A span from then, such as 0 days, 2 weeks or 6 months. Or one date for everyone: 2027-03-01.",
             "every": "Such as 1 day, 2 weeks or 1 month. Leave it blank for a single time.",
-            "times": "For a diary, the number of days.",
+            "times": "12 for a year of monthly check-ins. A day with several times counts once.",
             "open_for": "How long each window takes answers, such as 7 days or 90 minutes.",
         }
 
@@ -134,6 +134,12 @@ class WaveForm(forms.ModelForm[Wave]):
             except Refusal as refusal:
                 raise forms.ValidationError(str(refusal)) from None
         return versions
+
+    def clean_times(self) -> int:
+        times: int = self.cleaned_data["times"]
+        if times == 1 and self.cleaned_data.get("every"):
+            raise forms.ValidationError("Say how many times it runs, such as 12, or clear “Repeat every”.")
+        return times
 
     def clean_key(self) -> str:
         key: str = self.cleaned_data["key"]

@@ -119,6 +119,8 @@ def _apply_schedule(wave: Wave, spec: WaveSpec, after: Wave | None, index: int, 
         if slug not in cohorts:
             known = f"The cohorts are: {', '.join(cohorts)}." if cohorts else "The study has no cohorts."
             raise Fault((index, "cohorts", place), f"There is no cohort {slug}. {known}")
+    if spec.every and "times" not in spec.model_fields_set:
+        raise Fault((index, "every"), "Say how many times the wave runs, such as `times: 12`.")
     is_new = wave.pk is None
     wanted = {name: getattr(spec, name) for name in PLAIN_FIELDS}
     wanted |= {"title": spec.title or spec.key, "after": after}
@@ -178,8 +180,9 @@ def _dumped(wave: Wave) -> dict[str, Any]:
         "at": wave.at[0] if len(wave.at) == 1 else wave.at,
         "design": wave.design,
     }
+    always = ["start", "open_for", "times"] if wave.every else ["start", "open_for"]
     return {
         name: values[name]
         for name, field in WaveSpec.model_fields.items()
-        if name in ("start", "open_for") or values[name] != field.default
+        if name in always or values[name] != field.default
     }

@@ -65,6 +65,7 @@ def test_a_diary_after_a_baseline_is_set_up_without_a_file(study, owner):
     [
         ({"start": "soon"}, "start", "not a span"),
         ({"at": "9am"}, "at", "not a time of day"),
+        ({"every": "1 month"}, "times", "how many times"),
         ({"times": 3}, "every", "how far apart"),
         ({"times": 10**12}, "times", "at most"),
         ({"reminders": "2 days"}, "reminders", "too late"),

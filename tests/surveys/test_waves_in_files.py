@@ -56,6 +56,7 @@ def test_every_kind_of_wave_survives_a_dump_and_loads_again_unchanged(db):
     ("right", "wrong", "cause"),
     [
         ("every: 1 month", "every: monthly", "not a span"),
+        ("every: 1 month\n    times: 12", "every: 1 month", "how many times"),
         ("open_for: 7 days", "open_for: 7", "a unit"),
         ('at: "09:00"', "at: 25:00", "not a time of day"),
         ("start: 0 days", "start: 2027-02-30", "not a date"),
