@@ -23,6 +23,7 @@ from cohorts.consent import (
 from cohorts.consent_text import ConsentText
 from cohorts.erasure import erased_among
 from cohorts.errors import Refusal
+from cohorts.former_addresses import remember_former
 from cohorts.models import Cohort, ConsentEvent, ConsentVersion, Contact, Participant, Study, User
 from cohorts.models.participants import new_code
 
@@ -241,6 +242,7 @@ def _store_details(study: Study, participants: Sequence[Participant], names: set
     )
     if erased_among(study, new):
         raise Refusal(WAS_ERASED)
+    remember_former(study, contacts)
     if "email" in names:
         fields.add("bounced_at")
         for participant in participants:

@@ -1,15 +1,15 @@
 """Erasing a person. Their code, cohort and consent events stay, and nothing else about them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from django.contrib.admin.models import LogEntry
 from django.db import connection, models, transaction
 from django.db.models.deletion import Collector
 from django.utils import timezone
-from django.utils.crypto import salted_hmac
 
 from cohorts import audit, hooks
 from cohorts.consent import Kind, Status, add_event, lock, settle
+from cohorts.former_addresses import digests
 from cohorts.models import Contact, Participant, Signature, Study
 from cohorts.models.participants import ErasureMark
 from cohorts.wiping import wipe_after_commit
@@ -23,8 +23,9 @@ def erase(participant: Participant, *, by: audit.Actor = None) -> None:
     for eraser in hooks.erasers:
         eraser(participant)
     if contact := Contact.objects.filter(participant=participant).first():
-        digests = _digests(participant.study_id, contact.email, contact.external_id)
-        marks = [ErasureMark(digest=digest, study=participant.study) for digest in digests]
+        known = [*digests(participant.study_id, contact.email, contact.external_id)]
+        known += participant.former_addresses.values_list("digest", flat=True)
+        marks = [ErasureMark(digest=digest, study=participant.study) for digest in known]
         ErasureMark.objects.bulk_create(marks, ignore_conflicts=True)
     Signature.objects.filter(event__participant=participant).delete()
     LogEntry.objects.filter(
@@ -61,20 +62,14 @@ def _delete_dependants(participant: Participant) -> None:
     collector.delete()
 
 
-def _digests(study_id: int, email: str, external_id: str) -> Iterator[str]:
-    for kind, value in (("email", email.strip().lower()), ("external ID", external_id.strip())):
-        if value:
-            yield salted_hmac(f"erased {kind} in study {study_id}", value, algorithm="sha256").hexdigest()
-
-
 def erased_among(study: Study, people: Iterable[tuple[str, str]]) -> set[int]:
     """Which of these pairs of email and external ID belong to someone who was erased from the study."""
     marks = set(ErasureMark.objects.filter(study=study).values_list("digest", flat=True))
     if not marks:
         return set()
-    return {index for index, pair in enumerate(people) if marks.intersection(_digests(study.pk, *pair))}
+    return {index for index, pair in enumerate(people) if marks.intersection(digests(study.pk, *pair))}
 
 
 def lift_mark(study: Study, email: str) -> None:
     """For someone who comes back by their own choice, and has shown that the address is theirs."""
-    ErasureMark.objects.filter(digest__in=list(_digests(study.pk, email, ""))).delete()
+    ErasureMark.objects.filter(digest__in=list(digests(study.pk, email, ""))).delete()

@@ -11,6 +11,7 @@ from tablib import Dataset
 
 from cohorts import audit
 from cohorts.errors import Refusal
+from cohorts.former_addresses import former_holders
 from cohorts.imports.people import Identity, erased_rows, match_people, read_identities
 from cohorts.imports.report import BATCH, Progress, Report, no_progress
 from cohorts.imports.roster_columns import read_details, roster_fields
@@ -59,6 +60,7 @@ def import_roster(
             _find_repeats(table, identities, matches)
             if not table.faults:
                 kept = _leave_out_those_who_left(table, study, identities, matches)
+                kept = _keep_newer_addresses(table, study, report, matches, kept)
                 numbers, people = [table.row_numbers[i] for i in kept], [matches[i] for i in kept]
                 resource = RosterResource(
                     study, people, numbers, report, write=not dry_run, source=source, by=by, progress=progress
@@ -115,6 +117,34 @@ def _leave_out_those_who_left(
     if left:
         table.notices.append(f"Left out {table.name_rows(left)}: the person has withdrawn or declined.")
     return [index for index in range(len(table)) if index not in erased and index not in left]
+
+
+def _keep_newer_addresses(
+    table: Table, study: Study, report: Report, matches: Sequence[Participant | None], kept: list[int]
+) -> list[int]:
+    """An old roster neither enrols someone again under an address that they had before, nor gives it back."""
+    rows = report.rows
+    former = former_holders(study, ((rows[i]["email"] or "", rows[i]["external_id"] or "") for i in kept))
+    left_out, outdated = set(), set()
+    for place, holders in former.items():
+        index = kept[place]
+        if (match := matches[index]) is None:
+            left_out.add(index)
+        elif match.pk in holders:
+            now = {"email": match.contact.email or None, "external_id": match.contact.external_id or None}
+            if any(rows[index][name] not in (None, value) for name, value in now.items()):
+                rows[index].update(now)
+                outdated.add(index)
+    if left_out:
+        table.notices.append(
+            f"Left out {table.name_rows(left_out)}: a participant had that email or ID before. If it is someone "
+            "else, add them under Participants."
+        )
+    if outdated:
+        table.notices.append(
+            f"The email or ID in {table.name_rows(outdated)} has since been changed. The newer one stays."
+        )
+    return [index for index in kept if index not in left_out]
 
 
 def _start_schedules(people: Sequence[Participant | None]) -> None:

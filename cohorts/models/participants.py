@@ -122,6 +122,19 @@ class Contact(models.Model):
         return f"Contact details of {self.participant}"
 
 
+class FormerAddress(models.Model):
+    """A keyed hash of an email or external ID that a participant had before."""
+
+    participant = models.ForeignKey(Participant, models.CASCADE, related_name="former_addresses")
+    digest = models.CharField(max_length=64)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["participant", "digest"], name="former_address_once")]
+
+    def __str__(self) -> str:
+        return "Former address"
+
+
 class ErasureMark(models.Model):
     """A keyed hash of an erased person's email or external ID. It points at no participant and has no date."""
 

@@ -5,6 +5,7 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
+from cohorts.enrolment import update_participant
 from cohorts.erasure import erase
 from cohorts.errors import Refusal
 from cohorts.imports import roster_resource
@@ -197,3 +198,19 @@ def test_people_are_written_in_bulk(study, django_assert_max_num_queries):
         with django_assert_max_num_queries(50):
             load(study, "external_id,email,consented_on,age\n" + rows.replace("AGE", age))
     assert Participant.objects.filter(attributes__age=31, consent__number=1).count() == 300
+
+
+@pytest.mark.parametrize("roster", ["email\nold@example.org\n", "external_id,email\n7,old@example.org\n"])
+def test_an_old_roster_neither_undoes_a_change_of_address_nor_brings_the_person_back(study, roster):
+    load(study, roster)
+    person = study.participants.get()
+    update_participant(person, email="new@example.org")
+
+    again = load(study, roster)
+    assert (again.created, again.updated) == (0, 0)
+    assert "row 2" in " ".join(again.notices)
+    assert Contact.objects.get().email == "new@example.org"
+
+    erase(person)
+    assert "had their data erased" in " ".join(load(study, "email\nOld@example.org\n").notices)
+    assert not Contact.objects.exists()
