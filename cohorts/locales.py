@@ -20,7 +20,21 @@ def find_zone(name: str) -> str | None:
 
 
 def zone_choices() -> list[tuple[str, str]]:
-    return [(name, name.replace("_", " ")) for name in sorted(_zones().values())]
+    """Places first. Older names such as EST stay valid, since a roster may have given one."""
+    places = (
+        "Africa",
+        "America",
+        "Antarctica",
+        "Asia",
+        "Atlantic",
+        "Australia",
+        "Europe",
+        "Indian",
+        "Pacific",
+        "UTC",
+    )
+    names = sorted(_zones().values(), key=lambda name: (name.partition("/")[0] not in places, name))
+    return [(name, name.replace("_", " ")) for name in names]
 
 
 def validate_zone(name: str) -> None:

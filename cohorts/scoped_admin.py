@@ -7,7 +7,9 @@ from django.contrib.admin.utils import get_fields_from_path, unquote
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
+from django.urls import reverse
 
 from cohorts import audit
 from cohorts.access import Ability, may, scope, studies_for, study_id_of, study_ids, study_path, within
@@ -224,6 +226,16 @@ class StudyScopedAdmin(ScopedChoices, AuditedAdmin):
             **super().get_changeform_initial_data(request),
             "study": getattr(request, "edited_study_id", None),
         }
+
+    def _own_list(self, row: Model) -> HttpResponse:
+        url = reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist")
+        return redirect(f"{url}?study={study_id_of(row)}" if study_id_of(row) else url)
+
+    def response_post_save_add(self, request: HttpRequest, obj: Any) -> Any:
+        return self._own_list(obj)
+
+    def response_post_save_change(self, request: HttpRequest, obj: Any) -> Any:
+        return self._own_list(obj)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         rows, counts, _, protected = super().get_deleted_objects(objs, request)

@@ -36,7 +36,7 @@ def invite(study: Study, email: str, role: str, *, by: User) -> tuple[str, bool]
         f"{by.get_full_name() or by.username} invites you to the team of “{study.title}”, as {role}.\n\n"
         f"{link}\n\nThe link works once, for {INVITATION_DAYS} days.\n"
     )
-    return link, mail_researcher(email, f"Join the team of {study.title}", text)
+    return link, mail_researcher(email, f"Join the team of {study.title}", text, study.contact_email)
 
 
 def find_invitation(token: str) -> Invitation | None:

@@ -43,6 +43,7 @@ def _response(response: Response) -> dict[str, Any]:
             if item.key in response.answers
         ],
         "not_answered": response.missing,
+        "pilot_comments": response.comments,
         "scores": response.scores,
         "as_imported": response.source_values,
         "excluded_because": response.exclusion_reason,

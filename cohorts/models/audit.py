@@ -19,14 +19,19 @@ class AuditEvent(AppendOnly):
 
     class Meta:
         ordering = ["-pk"]
-        verbose_name_plural = "audit trail"
 
     def __str__(self) -> str:
         return self.action
+
+    @property
+    def in_words(self) -> str:
+        return ": ".join(self.action.replace("_", " ").split(".")).capitalize()
 
     @property
     def summary(self) -> str:
         def plain(value: object) -> str:
             return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
-        return "; ".join(f"{name}: {plain(value)}" for name, value in sorted(self.details.items()))
+        return "; ".join(
+            f"{name.replace('_', ' ')}: {plain(value)}" for name, value in sorted(self.details.items())
+        )

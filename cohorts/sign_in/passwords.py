@@ -43,7 +43,7 @@ def ask_for_reset(request: HttpRequest) -> HttpResponse:
                     f"Choose a new password for the Cohortwell account {user.username}:\n\n{reset_link(user)}\n\n"
                     "The link works once, for three days. If you did not ask for it, you need do nothing.\n"
                 )
-                mail_researcher(user.email, "Your Cohortwell password", text)
+                mail_researcher(user.email, "Your Cohortwell password", text, user.email)
     context = {"title": "Reset your password", "form": form, "can_mail": bool(settings.EMAIL_URL)}
     return render(request, "registration/ask_for_reset.html", context)
 

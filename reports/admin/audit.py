@@ -7,6 +7,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 from django.urls import URLPattern, path
+from django.utils.html import format_html
 
 from cohorts import audit
 from cohorts.access import Ability
@@ -35,9 +36,10 @@ class ActionFilter(admin.SimpleListFilter):
 class AuditAdmin(StudyScopedAdmin):
     section = Section.OVERSIGHT
     position = 20
+    menu_title = "Audit trail"
     view_ability = Ability.MANAGE
     change_ability = None
-    list_display = ["at", "who", "action", "participant_code", "subject", "summary", "study"]
+    list_display = ["at", "who", "what", "participant_code"]
     list_display_links = None
     list_filter = [ActionFilter, "at", "user"]
     list_select_related = ["user", "study"]
@@ -55,6 +57,13 @@ class AuditAdmin(StudyScopedAdmin):
     @admin.display(ordering="user__username")
     def who(self, event: AuditEvent) -> str:
         return _who(event)
+
+    @admin.display(ordering="action")
+    def what(self, event: AuditEvent) -> str:
+        kind, _, number = event.subject.partition(".")[2].partition(":")
+        about = "" if event.participant_code or not kind else f"{kind} {number}"
+        details = "; ".join(filter(None, [event.study.slug if event.study else "", about, event.summary]))
+        return format_html('{}<br><span class="muted">{}</span>', event.in_words, details)
 
     def get_urls(self) -> list[URLPattern]:
         export = self.admin_site.admin_view(self.export)
@@ -78,7 +87,13 @@ class AuditAdmin(StudyScopedAdmin):
 
 
 def _who(event: AuditEvent) -> str:
-    return event.user.username if event.user else "(participant or system)"
+    return (
+        event.user.username
+        if event.user
+        else "The participant, or a command"
+        if event.participant_code
+        else "A command or job"
+    )
 
 
 def _lines(events: QuerySet[AuditEvent]) -> Iterator[bytes]:

@@ -51,17 +51,18 @@ class TextForm(forms.Form):
 class OptionForm(forms.Form):
     text = forms.CharField(label="Wording", max_length=1000)
     key = forms.CharField(
+        label="Short name",
         max_length=40,
         validators=[validate_key],
-        help_text="With the key share, a roster’s column is consent_share.",
+        help_text="One word that names it in files, such as share. Participants do not see it.",
     )
     purpose = forms.ChoiceField(
         choices=[
-            ("other", "Something else"),
+            ("", "Choose one"),
             ("sharing", "Sharing: public releases hold only people who tick it"),
             ("recontact", "Being contacted about later studies"),
+            ("other", "Something else"),
         ],
-        initial="other",
     )
 
 

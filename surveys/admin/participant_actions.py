@@ -86,7 +86,7 @@ def _form_page(
 def edit_details(request: HttpRequest, person: Participant) -> HttpResponse:
     form = participant_forms.PersonForm(person.study, posted(request), person)
     if not form.is_bound:
-        audit.record("contact.viewed", person.study, by=request.user, participant=person)
+        audit.record("contacts.viewed", person.study, by=request.user, participant=person)
     return _form_page(
         request,
         person,

@@ -63,7 +63,7 @@ class ParticipantAdmin(ParticipantList):
         can = {str(ability): present and may(request.user, ability, person.study_id) for ability in Ability}
         context: dict[str, Any] = {}
         if can["contacts"]:
-            audit.record("contact.viewed", person.study, by=request.user, participant=person)
+            audit.record("contacts.viewed", person.study, by=request.user, participant=person)
             known = person.attributes
             context["attributes"] = [
                 (str(one), known[one.key]) for one in person.study.attributes.all() if one.key in known

@@ -133,7 +133,7 @@ class ResponseAdmin(StudyScopedAdmin):
         lines = [_line(item, response.answers, response.missing, sees) for item in definition.items]
         if sees and any(line.answered and line.item.privacy == "identifier" for line in lines):
             audit.record(
-                "contact.viewed", response.study_id, by=request.user, participant=response.participant
+                "contacts.viewed", response.study_id, by=request.user, participant=response.participant
             )
         revisions = [
             (

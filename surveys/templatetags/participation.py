@@ -5,7 +5,7 @@ from typing import Any
 from django import template
 from django.utils.safestring import SafeString, mark_safe
 
-from cohorts.consent import consent_in_force, unread_amendment
+from cohorts.consent import unread_amendment
 from cohorts.joining import joining_of
 from cohorts.markup import render_markdown
 from cohorts.models import Participant
@@ -47,7 +47,7 @@ def home_notices(context: template.Context) -> dict[str, Any]:
         "full_access": request.full_access,
         "amendment": unread_amendment(person),
     }
-    if not person.email and consent_in_force(person):
+    if not person.email and person.consent_id:
         done = (
             person.assignments.filter(completed_at__isnull=False)
             .select_related("wave")

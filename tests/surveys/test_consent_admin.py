@@ -61,7 +61,7 @@ def typed(saved=False, **changes):
         "text": FULL_TEXT["text"].replace("\n", "\r\n"),
         "signature": "on",
         "change": "material",
-        **rows("options", [*FULL_TEXT["options"], {"purpose": "other"}], 2 * saved),
+        **rows("options", [*FULL_TEXT["options"], {"purpose": ""}], 2 * saved),
         **rows("questions", [question, {}], 1 * saved),
     } | changes
 

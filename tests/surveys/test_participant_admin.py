@@ -81,7 +81,7 @@ def test_a_coordinator_sees_contacts_but_no_answers_and_each_look_is_audited(per
     assert all(secret in page.text for secret in SECRETS)
     assert "responses" not in page.context
     assert list(AuditEvent.objects.values_list("action", flat=True)[:2]) == [
-        "contact.viewed",
+        "contacts.viewed",
         "contacts.listed",
     ]
     assert client.get(at(person, "data")).status_code == client.get(at(person, "erase")).status_code == 403
