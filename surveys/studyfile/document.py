@@ -62,9 +62,6 @@ def _target(spec: StudyFile, by: audit.Actor) -> Study:
 
 @transaction.atomic
 def load_study(file: YamlFile, *, by: audit.Actor = None, dry_run: bool = False) -> Loaded:
-    if isinstance(file.data, dict):  # a heading with nothing under it says nothing
-        for name in [name for name, value in file.data.items() if value is None]:
-            del file.data[name]
     spec = file.validate(StudyFile)
     with _within(file):
         study = _target(spec, by)

@@ -69,6 +69,7 @@ def test_a_dump_makes_the_same_study_elsewhere():
         ("key: gender, type: text", "key: age, type: text", "listed twice"),
         ("[dli]", "[dlx]", "dlx"),
         ("every: 1 month", "every: monthly-ish", "monthly-ish"),
+        ("title: Decision", "title: # Decision", "'title' is missing"),
         ("k: 5", "k: 1", "greater than or equal to 2"),
     ],
 )
