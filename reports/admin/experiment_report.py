@@ -11,11 +11,15 @@ from cohorts import audit
 from cohorts.access import Ability
 from cohorts.admin_pages import study_page
 from cohorts.models import Study
+from reports.experiment.decisions import decision_rows, synthesis_rows
 from reports.experiment.stored import data_stamp, job_under_way, request_report
+from reports.formats import delimited
 from reports.models.experiments import ExperimentReport
 from surveys.admin.experiments import experiment_page, find_experiment
+from surveys.models import Wave
 
 STYLE = Path(__file__).parents[1] / "static" / "reports" / "experiment.css"
+DETAIL = {"decisions": decision_rows, "syntheses": synthesis_rows}
 
 
 @study_page("experiments/<int:pk>/report/", "experiment_report", Ability.DATA)
@@ -23,6 +27,8 @@ def report(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     wave = find_experiment(study, pk)
     if request.method == "POST":
         return redirect("admin:cohorts_job_change", request_report(wave, by=request.user).pk)
+    if (table := request.GET.get("table")) in DETAIL:
+        return _detail(request, find_experiment(study, pk, "supervision"), table)
     stored = ExperimentReport.objects.filter(wave=wave).first()
     if download := request.GET.get("download"):
         if stored is None or download not in ("html", "R"):
@@ -32,6 +38,13 @@ def report(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     is_stale = stored and stored.data_stamp != data_stamp(wave)
     context = {"report": stored, "is_stale": is_stale, "job": job_under_way(wave)}
     return experiment_page(request, wave, "report", **context)
+
+
+def _detail(request: HttpRequest, wave: Wave, table: str) -> HttpResponse:
+    audit.record("experiment.detail_downloaded", wave.study, by=request.user, subject=wave, table=table)
+    name = f"{'synthetic-' * wave.study.synthetic}{wave.study.slug}-{wave.key}-{table}.csv"
+    headers = {"Content-Disposition": content_disposition_header(True, name) or ""}
+    return HttpResponse(delimited.lines(DETAIL[table](wave)), "text/csv; charset=utf-8", headers=headers)
 
 
 def _file(stored: ExperimentReport, kind: str) -> HttpResponse:

@@ -20,7 +20,7 @@ from surveys.experiments.planted import Planted
 from surveys.experiments.preregistration import freeze, note_changes
 from surveys.simulation.run import simulate
 from tests.support import make
-from tests.support.experiments import admin_url, experiment
+from tests.support.experiments import Player, admin_url, experiment
 
 pytestmark = pytest.mark.django_db
 
@@ -129,6 +129,20 @@ def test_an_analyst_makes_the_report_and_downloads_one_file_that_needs_nothing_e
     assert "has changed since" in client.get(url).text
     erase(wave.study.participants.first())
     assert not ExperimentReport.objects.exists()
+
+
+def test_the_team_downloads_each_decision_and_the_syntheses_as_text():
+    wave = experiment()
+    player = Player(wave).play("1.synthesis")
+    player.send(synthesis="=1+1")
+    client, url = make.signed_in(make.member(wave.study, "analyst")), admin_url(wave, "experiment_report")
+    decisions, [synthesis] = (
+        list(csv.DictReader(client.get(url, {"table": name}).text.splitlines()))
+        for name in ("decisions", "syntheses")
+    )
+    truth = [str(int(output["right"])) for output in player.blocks.get(number=1).script["outputs"]]
+    assert [(row["right"], row["opened"]) for row in decisions] == list(zip(truth, "0001", strict=True))
+    assert (synthesis["participant"], synthesis["synthesis"]) == (player.participant.code, "'=1+1")
 
 
 def test_a_report_before_any_data_says_so():
