@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from cohorts.models import Study
 from instruments.models import Instrument
+from surveys.experiments.description import factor_label
 from surveys.experiments.design import Design, Level
 from surveys.experiments.measures import Value, measures_of
 from surveys.models import Response, Wave
@@ -57,7 +58,7 @@ def block_columns(study: Study, instrument: Instrument | None = None) -> list[Bl
     for wave in waves:
         design = Design.from_document(wave.design)
         for name, levels in design.factors.items():
-            column = factors.get(name) or BlockColumn(name, "string", f"Level of the factor {name}", "factor")
+            column = factors.get(name) or BlockColumn(name, "string", factor_label(design, name), "factor")
             known = tuple(dict.fromkeys([*column.levels, *levels]))
             kind = _type_of(known)
             factors[name] = replace(

@@ -62,7 +62,7 @@ def measures_of(design: Design) -> list[Measure]:
     found += per_agent
     for agent in range(design.largest_crew):
         found += [
-            Measure(f"{each.key}_a{agent + 1}", f"{each.label} (agent {AGENT_NAMES[agent]})", each.type)
+            Measure(f"{each.key}_a{agent + 1}", f"Agent {AGENT_NAMES[agent]}: {each.label}", each.type)
             for each in per_agent
         ]
     if design.task == "supervision" and any(design.level(cell, SHIFT) == "drop" for cell in design.cells):

@@ -9,6 +9,7 @@ from cohorts import audit
 from cohorts.errors import Refusal
 from cohorts.models import Study, User
 from surveys.experiments.allocation import allocations_of, lock_wave
+from surveys.experiments.description import describe
 from surveys.experiments.design import Design
 from surveys.experiments.plan import Plan, Protocol, write_document
 from surveys.models import Wave
@@ -105,7 +106,12 @@ def explain(deviation: Deviation, reason: str, *, by: audit.Actor = None) -> Non
 
 def release_files(study: Study) -> dict[str, str]:
     """Markdown by file name. A deviation is placed by people and not by date, which would date their answers."""
-    files = {}
+    files = {
+        f"experiment-{wave.key}.md": describe(
+            Design.from_document(wave.design), own_materials=hasattr(wave, "materials")
+        )
+        for wave in study.waves.filter(design__isnull=False)
+    }
     for frozen in Preregistration.objects.filter(wave__study=study).select_related("wave"):
         listed = [
             f"{number}. After {each.people_before} people had begun: {' '.join(each.change.split())} "

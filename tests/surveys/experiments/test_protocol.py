@@ -209,3 +209,9 @@ def test_faulty_materials_are_refused_row_by_row():
         "Row 4, column topic: it is empty.",
         "Row 5: give both right_2 and wrong_2, or neither.",
     ]
+
+
+def test_a_release_explains_the_task_and_its_levels_without_a_preregistration():
+    text = release_files(experiment(hold={"ambiguity": "high"}).study)["experiment-main.md"]
+    for fact in ("2 scripted agents", "low: a quarter; high: three quarters", "sending work back (vague)"):
+        assert fact in text
