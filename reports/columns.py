@@ -77,6 +77,8 @@ class Column:
     shown_by: tuple[str, ...] = ()
     # Only some people can have a value, so having one says something about them.
     selective: bool = False
+    # A position on a rating scale, and not a number that someone typed.
+    rating: bool = False
     # The key under which the value is stored, where a clash made the column's name differ from it.
     source: str = ""
 

@@ -1,7 +1,8 @@
 """A release's life: made, approved, downloaded, and revoked when someone in it stops sharing."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,6 +21,7 @@ from reports.models.releases import Release
 from reports.release_source import SHARING, outline, read_source, sharers
 from reports.releases.bundle import Bundle, write_bundle
 from reports.releases.plan import make_plan
+from reports.releases.risk import RiskReport
 from reports.releases.source import Recipe
 from reports.snapshot import snapshot
 
@@ -34,9 +36,12 @@ def write_release(study: Study, folder: Path, copies: Sequence[str] = ()) -> Rel
             f"{folder} is not empty. A release needs a new or empty folder, so that nothing else is in it."
         )
     with staged(folder) as scratch:
-        recipe, bundle = _build(study, scratch, copies)
+        number = _next_number(study)
+        recipe, bundle = _build(study, number, scratch, copies)
         with transaction.atomic():
             release = _numbered(study, None)
+            if release.number != number:
+                raise Refusal("Another release of this study was started meanwhile. Make this one again.")
             _record(release, recipe, bundle, Status.WRITTEN)
     return release
 
@@ -62,7 +67,7 @@ def run_release(job: Job, progress: Callable[[int, int, str], None]) -> dict[str
         try:
             with zipped(release.archive, archive_name(release)) as folder:
                 progress(0, 0, "Grouping people, writing the files and scanning them.")
-                recipe, bundle = _build(release.study, folder, job.params["copies"])
+                recipe, bundle = _build(release.study, release.number, folder, job.params["copies"])
             with transaction.atomic():
                 _record(release, recipe, bundle, Status.READY)
         except Exception as error:
@@ -87,11 +92,12 @@ def archive_name(release: Release) -> str:
 _WITHDREW = "Someone stopped sharing, or was erased, while the release was being made. Make it again."
 
 
-def _build(study: Study, folder: Path, copies: Sequence[str]) -> tuple[Recipe, Bundle]:
+def _build(study: Study, number: int, folder: Path, copies: Sequence[str]) -> tuple[Recipe, Bundle]:
     with snapshot():
         study.refresh_from_db()
         recipe = recipe_for(study, copies)
-        return recipe, write_bundle(read_source(study), recipe, folder)
+        source = replace(read_source(study), number=number, year=timezone.now().year)
+        return recipe, write_bundle(source, recipe, folder)
 
 
 def _lock(study: Study) -> None:
@@ -99,9 +105,13 @@ def _lock(study: Study) -> None:
     Study.objects.select_for_update(no_key=True).get(pk=study.pk)
 
 
+def _next_number(study: Study) -> int:
+    return (study.releases.aggregate(last=Max("number"))["last"] or 0) + 1
+
+
 def _numbered(study: Study, by: audit.Actor) -> Release:
     _lock(study)
-    number = (study.releases.aggregate(last=Max("number"))["last"] or 0) + 1
+    number = _next_number(study)
     return Release.objects.create(study=study, number=number, created_by=by if isinstance(by, User) else None)
 
 
@@ -120,7 +130,7 @@ def _record(release: Release, recipe: Recipe, bundle: Bundle, status: str) -> No
         member.objects.bulk_create(
             member(release_id=release.pk, participant_id=sharing[code]) for code in codes
         )
-    bundle.report.warnings += _near_twins(release, recipe.k, len(bundle.codes))
+    bundle.report.warnings += _against_earlier(release, recipe, bundle.report)
     release.status, release.checksums = status, bundle.checksums
     release.recipe, release.report = asdict(recipe), asdict(bundle.report)
     release.save()
@@ -129,8 +139,10 @@ def _record(release: Release, recipe: Recipe, bundle: Bundle, status: str) -> No
     )
 
 
-def _near_twins(release: Release, k: int, people: int) -> Iterator[str]:
-    """Comparing two releases shows the rows of whoever is in only one of them."""
+def _against_earlier(release: Release, recipe: Recipe, report: RiskReport) -> Iterator[str]:
+    """Two releases can be joined by their answers. That shows who is in only one, and what only one hides."""
+    k, people = recipe.k, report.people
+    rules = json.loads(json.dumps(asdict(recipe)["rules"]))
     out_there = Q(status=Status.WRITTEN) | Q(status=Status.READY) | Q(approved_at__isnull=False)
     earlier = release.study.releases.filter(out_there).exclude(pk=release.pk).order_by("number")
     mine = Release.members.through.objects.filter(release=release).values("participant")
@@ -141,6 +153,14 @@ def _near_twins(release: Release, k: int, people: int) -> Iterator[str]:
                 f"This release differs from release {other.number} by {differing} "
                 f"{'person' if differing == 1 else 'people'}, fewer than k = {k}. Anyone who has both can "
                 "pick out their rows. Publish only one of the two, or wait until more people differ."
+            )
+        same_recipe = (other.recipe["k"], other.recipe["rules"]) == (k, rules)
+        suppresses = report.cells_lost or RiskReport.from_document(other.report).cells_lost
+        if other.common and (not same_recipe or (differing and suppresses)):
+            yield (
+                f"Release {other.number} holds {other.common:,} of the same people, "
+                f"{'and may suppress other cells' if same_recipe else 'under other classes, bands or k'}. Their "
+                "rows can be joined by their answers, so whoever has both sees what either one hides."
             )
 
 

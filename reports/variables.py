@@ -131,6 +131,7 @@ def _item(name: str, by_version: dict[int, FlatItem], conditions: dict[int, list
         note=" ".join(_item_notes(items[-1], conditions[max(by_version)])),
         wordings=tuple(wordings),
         privacy=_privacy(items),
+        rating=all(item.type == "scale" for item in items),
         shown_by=tuple(dict.fromkeys(test.item or f"@{test.attribute}" for test in tests)),
     )
 

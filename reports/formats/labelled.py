@@ -57,29 +57,32 @@ class Variable:
 def variables(columns: Sequence[Column], kind: str) -> list[Variable]:
     """The variables of the file, under names that the program accepts and that do not collide."""
     dialect = DIALECTS[kind]
-    limit = dialect.name_length
-    if kind == "dta":
-        # pyreadstat names a set of value labels after its variable and a counter, within the same limit.
-        limit -= len(str(sum(1 + len(column.values) * (column.type == "list") for column in columns)))
+    counter = len(str(sum(1 + len(column.values) * (column.type == "list") for column in columns)))
+
+    def names(name: str, column: Column) -> Iterator[str]:
+        # pyreadstat names Stata's value labels after their variable and a counter, within the same limit.
+        has_labels = bool(column.values) or column.role not in ("key", "context")
+        return _names(name, dialect, dialect.name_length - counter * (kind == "dta" and has_labels))
+
     # Names that need no change are reserved first, so that a changed name never displaces one.
-    unclaimed = {c.name.lower() for c in columns if next(_names(c.name, dialect, limit)) == c.name}
+    unclaimed = {c.name.lower() for c in columns if next(names(c.name, c)) == c.name}
     taken = set(unclaimed)
 
-    def named(name: str, own: bool) -> str:
-        if own and name.lower() in unclaimed:
+    def named(name: str, column: Column) -> str:
+        if name == column.name and name.lower() in unclaimed:
             unclaimed.remove(name.lower())
             return name
-        free = next(each for each in _names(name, dialect, limit) if each.lower() not in taken)
+        free = next(each for each in names(name, column) if each.lower() not in taken)
         taken.add(free.lower())
         return free
 
     found = []
     for position, column in enumerate(columns):
-        variable = Variable(named(column.name, True), column.label, column, position)
+        variable = Variable(named(column.name, column), column.label, column, position)
         found.append(variable)
         if column.type == "list":
             for code, text in column.values:
-                name, label = named(f"{column.name}___{code}", False), f"{text}: {column.label}"
+                name, label = named(f"{column.name}___{code}", column), f"{text}: {column.label}"
                 found.append(Variable(name, label, column, position, code, {}, {0: "No", 1: "Yes"}))
         elif column.numeric:
             variable.labels = {int(code): text for code, text in column.values if float(code).is_integer()}

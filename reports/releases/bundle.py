@@ -79,7 +79,11 @@ def _write_table(folder: Path, stem: str, table: Table, recipe: Recipe) -> Secti
         (folder / "copies").mkdir(exist_ok=True)
         labelled.write(folder / "copies" / f"{stem}.{kind}", table.title, table.columns, table.rows())
         for name, remark in labelled.renamings(table.columns, kind).items():
-            remarks[name] = f"{remarks.get(name, '')} {remark}".strip()
+            earlier = remarks.get(name, "")
+            same = earlier.partition(":")[2] == remark.partition(":")[2]
+            remarks[name] = (
+                f"In SPSS and Stata:{remark.partition(':')[2]}" if same else f"{earlier} {remark}".strip()
+            )
     return Section(f"data/{stem}.csv", table, tallies, remarks)
 
 

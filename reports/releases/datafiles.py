@@ -151,6 +151,8 @@ class ReleasedData:
         waves = {
             code: at for at, (code, _) in enumerate(plan.table.columns[plan.table.names.index("wave")].values)
         }
+        # Leaving the column out does not hide the order, which the blocks' factors show too.
+        orders = [v.position for v in plan.variables if (v.column.role, v.column.key) == ("design", "order")]
         for row in plan.table.rows():
             person, slot = self.index.get(row[0]), slot_of(row)
             if person is None or slot[0] in self.plan.left_out_waves:
@@ -162,5 +164,7 @@ class ReleasedData:
                 self._scan(variable, person, row[variable.position])
             for variable in sensitive:
                 self.watch.answered(person, f"{variable.name} in {describe(slot)}", row[variable.position])
+            for position in orders:
+                self.watch.orders[person] = row[position] or self.watch.orders.get(person)
             self.watch.attended(person, (name, slot))
             yield person, (waves[slot[0]], slot), list(pick(row))

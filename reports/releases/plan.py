@@ -37,7 +37,9 @@ class Variable:
     @property
     def typed(self) -> bool:
         """Whether its cells are what people wrote, and not codes or figures that the study produced."""
-        return self.column.role in ("item", "attribute", "measure") and not self.column.closed
+        return self.column.role in ("item", "attribute", "measure") and not (
+            self.column.closed or self.column.rating
+        )
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ def _lines(source: Source, recipe: Recipe, report: RiskReport, sections: Sequenc
     if source.description.strip():
         yield f"{inline(source.description)}\n"
     yield f"{report.people:,} people who agreed to sharing, and their {report.responses:,} responses."
+    yield f"Release {source.number}" + (f", made in {source.year}." if source.year else ".")
     yield f"By {inline('; '.join(authors(source, recipe)))}. Licence: {inline(recipe.license)}.\n"
     yield "## Files\n\n| File | What it holds |\n|---|---|"
     for section in sections:
@@ -33,7 +34,7 @@ def _lines(source: Source, recipe: Recipe, report: RiskReport, sections: Sequenc
         rows = section.tallies["participant"].answered
         yield f"| `{section.file}` | {inline(section.table.title)}: {rows:,} rows, one per {unit} |"
     yield "| `codebook.html`, `codebook.csv` | Every column, with each version's wording and its counts |"
-    yield "| `materials/` | The instruments as they were given, the consent text and the protocol |"
+    yield "| `materials/` | The instruments as given, consent, the protocol, and any preregistration and deviations |"
     yield "| `code/` | Scripts that read the data, label it and recompute the scores |"
     if recipe.copies:
         yield "| `copies/` | The same tables as SPSS (.sav) or Stata (.dta) files, with labels |"
@@ -54,7 +55,7 @@ def _lines(source: Source, recipe: Recipe, report: RiskReport, sections: Sequenc
     yield (
         f"Each person shares those values, taken over all waves, with at least {report.k - 1} others. Where "
         "too few did, cells are suppressed. That happens most to people with rare values, so suppressed cells "
-        "are not missing at random. Contact details, dates, clock times and time zones are not released, and "
+        "are not missing at random. The data holds no contact details, dates, clock times or time zones, and "
         "the IDs are random.\n"
     )
     yield (

@@ -1,7 +1,7 @@
 """What the owner should weigh before approving a release. It never goes into the bundle."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -54,6 +54,8 @@ class RiskReport:
     # (variable, why)
     left_out: list[tuple[str, str]]
     warnings: list[str]
+    # Attributes and typed answers that are released exactly, outside k.
+    as_they_are: list[str] = field(default_factory=list)
     responses: int = 0
     unique_attendance: int = 0
     shared_answer_count: int = 0
@@ -89,6 +91,8 @@ class RiskReport:
         yield f"Sensitive answers that a whole group shares: {self.shared_answer_count:,}."
         for shared in self.shared_answers:
             yield f"  {shared.variable} is {shared.answer} for {shared.group.traits}."
+        if self.as_they_are:
+            yield f"Released exactly, outside k, beside the choices and ratings: {', '.join(self.as_they_are)}."
         for variable, why in self.left_out:
             yield f"Left out: {variable} ({why})."
 
@@ -111,7 +115,19 @@ def assess(plan: Plan, grouping: Grouping, k: int) -> RiskReport:
             f"People who agreed to sharing but are kept out: {grouping.kept_out}. They have no answers, or none "
             f"in their cohort's own waves, and are too few to form a group of {k}."
         )
+    for variable in (variable for variable in plan.attributes if variable.fate == "kept"):
+        cells = (person.cells[variable.position] for person in grouping.people)
+        if exposed := _in_small_groups(grouping, cells, k):
+            warnings.append(
+                f"{variable.title} is released exactly and is not counted towards k. With it, {exposed:,} of "
+                f"{people:,} people are in groups of fewer than {k}. If an outsider could know it, class it as "
+                "a quasi-identifier."
+            )
+    exact = (
+        v for v in plan.variables if v.column.role == "attribute" or (v.typed and v.column.role == "item")
+    )
     return RiskReport(
+        as_they_are=[v.title for v in exact if v.fate == "kept"],
         k=k,
         people=people,
         counted=[*dict.fromkeys(map(_subject, grouping.traits)), *grouping.also_counted],
@@ -124,6 +140,11 @@ def assess(plan: Plan, grouping: Grouping, k: int) -> RiskReport:
         left_out=[(v.title, v.reason) for v in plan.variables if v.fate == "left out"],
         warnings=warnings,
     )
+
+
+def _in_small_groups(grouping: Grouping, cells: Iterable[Hashable], k: int) -> int:
+    """How many people would be in groups under k, if one more cell of each were counted."""
+    return sum(n for n in Counter(zip(grouping.groups, cells, strict=True)).values() if n < k)
 
 
 def _subject(trait: Trait) -> str:
@@ -148,6 +169,8 @@ class Watch:
         self.responses = 0
         # By person: the sum of their slots' hashes, which stands for the set at a fixed size.
         self.attendance = [0] * len(grouping.people)
+        # By person: their order of blocks in an experiment, where they have one.
+        self.orders: dict[int, Any] = {}
         # (group, variable): the one answer seen so far or _MIXED, and how many gave one.
         self.answers: dict[tuple[int, str], tuple[Any, int]] = {}
 
@@ -168,6 +191,13 @@ class Watch:
             for (group, variable), (answer, people) in self.answers.items()
             if answer is not _MIXED and 2 * people > sizes[group]
         ]
+        orders = map(self.orders.get, range(len(self.grouping.people)))
+        if self.orders and (exposed := _in_small_groups(self.grouping, orders, report.k)):
+            report.warnings.append(
+                f"The order of an experiment's blocks is not counted towards k. With it, {exposed:,} of "
+                f"{report.people:,} people are in groups of fewer than {report.k}, so someone who remembers or "
+                "saw a person's order could find their rows."
+            )
         report.responses = self.responses
         report.unique_attendance = sum(n == 1 for n in Counter(self.attendance).values())
         report.shared_answer_count = len(shared)

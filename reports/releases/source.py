@@ -37,6 +37,9 @@ class Source:
     # (kind, value) for everyone in the study, sharing or not.
     known: Callable[[], Iterable[tuple[str, str]]] = tuple
     contact_email: str = ""
+    # For citing it. The day is left out, since it may be the day of someone's last answer.
+    number: int = 1
+    year: int | None = None
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,8 @@ def test_blocks_factors_and_measures_are_exported_and_released_with_the_preregis
     assert frame.set_index("participant")[pulse].dropna().to_dict() == {measured: 61.5}
 
     bundle = tmp_path / "bundle"
-    write_release(study, bundle)
+    warnings = " ".join(write_release(study, bundle).report["warnings"])
+    assert "The order of an experiment's blocks is not counted towards k" in warnings
     report = frictionless.validate(bundle / "datapackage.json")
     assert report.valid, report.flatten(["message"])
     released = read_csv(bundle / "data/study-crew_task-nasatlxs_data.csv")

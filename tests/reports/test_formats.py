@@ -159,6 +159,12 @@ def test_long_text_is_kept_whole(tmp_path, kind):
     assert list(frame["remark"]) == ["é" * 3000 + "end", "b"]
 
 
+def test_a_stata_variable_without_value_labels_keeps_all_32_characters(tmp_path):
+    name = "dli_instrument_version_monthly_2"
+    frame, _ = write_labelled(tmp_path / "a.dta", [Column(name, "integer", "Version")], [[1]])
+    assert list(frame.columns) == [name]
+
+
 def test_a_large_table_is_written_in_parts_that_hold_every_row(tmp_path, monkeypatch):
     monkeypatch.setattr(labelled, "MAX_CELLS", 30)
     paths = labelled.write(tmp_path / "a.sav", "A study", COLUMNS, iter(ROWS))

@@ -290,6 +290,18 @@ def test_a_release_that_differs_from_an_earlier_one_by_fewer_than_k_people_warns
     assert release(study, tmp_path / "4")["warnings"] == []
 
 
+def test_releasing_the_same_people_less_coarsely_warns_and_names_what_goes_out_exactly(study, tmp_path):
+    datasets.answer_at_random(study.waves.get(), make.version(), datasets.people(study, [{"age": 35}]))
+    assert release(study, tmp_path / "1")["as_they_are"] == []
+    classify(study, {"@age": Rule("plain")})
+    report = release(study, tmp_path / "2")
+    assert report["as_they_are"] == ["age"]
+    exact, joined = report["warnings"]
+    assert "age is released exactly" in exact and "1 of 13 people" in exact
+    assert "Release 1 holds 13 of the same people, under other classes" in joined
+    assert yamlfile.read_path(tmp_path / "2/CITATION.cff").data["version"] == "2"
+
+
 def test_the_owner_must_approve_before_downloading(study, owner):
     made = stored_release(owner, study, approve=False)
     page, download = address("release", study, 1), address("release_download", study, 1)
