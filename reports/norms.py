@@ -1,5 +1,6 @@
 """Computing a study's norm sets, on demand and once a night."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -70,6 +71,7 @@ def recompute_norms(
         .select_related("instrument")
         .defer("document")
     }
+    titles = {EVERYONE: "Everyone"} | {f"cohort:{each.slug}": each.title for each in study.cohorts.all()}
     withheld = [
         {"version": names[version], "score": score, "n": found.n}
         for (version, score, group), found in gathered
@@ -81,6 +83,7 @@ def recompute_norms(
             version_id=version,
             score=score,
             group=group,
+            group_name=titles.get(group) or group.replace(":", ": ", 1).capitalize()[:300],
             n=found.n,
             mean=found.mean,
             sd=found.sd,
@@ -156,8 +159,12 @@ def run_job(job: Job, progress: jobs.Progress) -> dict[str, Any]:
     }
 
 
-def _order(version: int, score: str, group: str) -> tuple[int, str, bool, str]:
-    return version, score, group != EVERYONE, group
+def _order(version: int, score: str, group: str) -> tuple[Any, ...]:
+    """Everyone, then cohorts, then an attribute's values, with bands of numbers rising."""
+    way, _, value = group.partition(":")
+    number = re.search(r"-?[0-9]+(\.[0-9]+)?", value)
+    place = (float(number.group()) if number else 0, not value.startswith("under"), value)
+    return version, score, group != EVERYONE, way != "cohort", place
 
 
 def responses_in(study: Study, wave: str = "", occurrence: int | None = None) -> QuerySet[Response]:

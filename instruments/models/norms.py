@@ -60,6 +60,7 @@ class NormSet(AppendOnly):
     version = models.ForeignKey(InstrumentVersion, models.PROTECT, related_name="norm_sets")
     score = models.CharField(max_length=100)
     group = models.CharField(max_length=300, default=EVERYONE)
+    group_name = models.CharField(max_length=300, default="Everyone")  # as it was called then
     n = models.PositiveIntegerField()
     mean = models.FloatField()
     sd = models.FloatField()
@@ -71,10 +72,6 @@ class NormSet(AppendOnly):
 
     def __str__(self) -> str:
         return f"Norm set {self.pk}"
-
-    @property
-    def group_name(self) -> str:
-        return "Everyone" if self.group == EVERYONE else self.group.replace(":", ": ", 1).capitalize()
 
     def percentile(self, value: float) -> float:
         """The mid-rank percentile of any value, whether or not someone in the set had it."""

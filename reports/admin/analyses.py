@@ -88,6 +88,7 @@ class AnalysisForm(ReadingForm):
             self.fields[name] = forms.CharField(
                 required=name in about.needs and not about.has_default,
                 max_length=4000,
+                widget=forms.Textarea({"rows": 4}) if name == "model" else None,
                 help_text=f"{HINTS[name].rstrip('.')}.{default}",
             )
         if about.has_default and kind != "cfa":
@@ -96,12 +97,16 @@ class AnalysisForm(ReadingForm):
             )
         waves = [(wave.key, wave.title) for wave in study.waves.all()]
         self.fields["wave"] = forms.ChoiceField(required=False, choices=[("", "Every wave"), *waves])
-        self.fields["first"] = forms.BooleanField(required=False, label="Only each person's first response")
+        self.fields["first"] = forms.BooleanField(
+            required=False,
+            label="Only each person's first response",
+            help_text="When you name columns, every response is a row unless this is ticked.",
+        )
         self.fields["all_versions"] = forms.BooleanField(required=False, label="Include comparable versions")
         self.fields["file"] = forms.FileField(
             required=False,
             widget=forms.FileInput({"accept": TABLE_FILES}),
-            help_text="In place of the study's data. It is not kept.",
+            help_text="In place of the study's data: the choices of rows above do not apply. It is not kept.",
         )
 
     def analysis(self, study: Study) -> Analysis:
@@ -185,5 +190,11 @@ def analysis(request: HttpRequest, study: Study, pk: int) -> HttpResponseBase:
         )
         return response
     return findings_page(
-        request, study, "admin/reports/analysis.html", str(stored), sections_of(stored), stored=stored
+        request,
+        study,
+        "admin/reports/analysis.html",
+        str(stored),
+        sections_of(stored),
+        stored=stored,
+        asked=stored.settings.items(),
     )

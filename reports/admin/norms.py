@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import PermissionDenied
-from django.http import Http404, HttpRequest, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
 from cohorts import jobs
@@ -15,6 +15,7 @@ from cohorts.models import Study
 from instruments.models.norms import EVERYONE, FEWEST_PEOPLE, NormSet
 from reports import norms
 from reports.admin.findings import findings_page
+from reports.formats.delimited import lines
 
 LONGEST_HISTORY = 400
 
@@ -40,7 +41,11 @@ class ChoicesForm(forms.Form):
 
 @study_page("norms/", "norms", Ability.VIEW, menu="Norms", position=20)
 def norms_page(request: HttpRequest, study: Study) -> HttpResponseBase:
-    from reports.analyses.norms import norm_sections  # it imports the statistics stack
+    from reports.analyses.norms import (
+        LOOKUP_COLUMNS,
+        lookup_table,
+        norm_sections,
+    )  # it imports the statistics stack
 
     guarded = not may(request.user, Ability.DATA, study)
     form = None if guarded else ChoicesForm(study, request.POST if request.method == "POST" else None)
@@ -57,6 +62,14 @@ def norms_page(request: HttpRequest, study: Study) -> HttpResponseBase:
         sets.filter(run=run, group=EVERYONE).prefetch_related("version__instrument").order_by("pk")
     )
     shown = _chosen(request, study, current, guarded)
+    if shown and request.GET.get("format") == "csv":
+        if guarded:
+            raise PermissionDenied
+        table = lines([LOOKUP_COLUMNS, *lookup_table(shown)])
+        name = f"{study.slug}{'-synthetic' * study.synthetic}-norm-set-{shown.pk}.csv"
+        return HttpResponse(
+            table, "text/csv", headers={"Content-Disposition": f'attachment; filename="{name}"'}
+        )
     sections, others = [], []
     comparable = list(shown.version.comparable_versions()) if shown else []
     if shown:
@@ -76,6 +89,7 @@ def norms_page(request: HttpRequest, study: Study) -> HttpResponseBase:
         "Norms",
         sections,
         run=run,
+        outdated=lambda: run and not guarded and run.data_stamp != norms.data_stamp(study),
         norm_set=shown,
         others=others,
         shortfalls=shortfalls,

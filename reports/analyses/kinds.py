@@ -1,6 +1,6 @@
 """Running one kind of analysis on a table, and setting out its result for scripts and for people."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -34,14 +34,15 @@ def run(request: Request, data: pd.DataFrame) -> Result:
 
 def _reliability(request: Request, data: pd.DataFrame) -> Result:
     return reliability_result(
-        reliability(data, request.names("items"), request.names("reverse"), request.limits())
+        reliability(data, request.names("items"), request.names("reverse"), request.limits()),
+        request.names("reverse"),
     )
 
 
-def reliability_result(found: Reliability) -> Result:
+def reliability_result(found: Reliability, reverse: Sequence[str]) -> Result:
     rows = [
         [
-            each.item,
+            f"{each.item} (reversed)" if each.item in reverse else each.item,
             number(each.mean, 2),
             number(each.sd, 2),
             number(each.item_rest),
@@ -95,8 +96,20 @@ def cfa_result(fit: CfaFit, *, pooled: bool) -> Result:
         pairs = [[each.first, each.second, number(each.r)] for each in fit.correlations]
         listings.append(Listing("Correlations between factors", ["Factor", "With", "Correlation"], pairs))
 
+    residuals = [
+        [
+            each.first if each.first == each.second else f"{each.first} with {each.second}",
+            number(each.estimate),
+            number(each.se),
+        ]
+        for each in fit.residuals
+    ]
+    listings.append(
+        Listing("Residual variances and covariances", ["Residual of", "Estimate", "SE"], residuals)
+    )
+
     def verdict(met: bool, criterion: str) -> str:
-        return f"{'meets' if met else 'misses'} {criterion}" if fit.df else "not testable"
+        return f"the criterion, {criterion}, is {'met' if met else 'not met'}" if fit.df else "not testable"
 
     sample = "the covariance pooled within people, with an effective sample of" if pooled else "a sample of"
     section = Section(
@@ -104,14 +117,14 @@ def cfa_result(fit: CfaFit, *, pooled: bool) -> Result:
         f"Maximum likelihood, on {sample} {fit.n:,}.",
         figures=[
             Figure("Chi-square", number(fit.chisq, 2), f"df {fit.df}, p {probability(fit.p)}"),
-            Figure("CFI", number(fit.cfi), verdict(fit.cfi > 0.95, "> 0.95")),
+            Figure("CFI", number(fit.cfi), verdict(fit.cfi > 0.95, "over 0.95")),
             Figure("TLI", number(fit.tli)),
             Figure(
                 "RMSEA",
                 number(fit.rmsea),
-                f"{verdict(fit.rmsea < 0.06, '< 0.06')}; 90% interval {between(fit.rmsea_ci)}",
+                f"{verdict(fit.rmsea < 0.06, 'under 0.06')}; 90% interval {between(fit.rmsea_ci)}",
             ),
-            Figure("SRMR", number(fit.srmr), verdict(fit.srmr < 0.08, "< 0.08")),
+            Figure("SRMR", number(fit.srmr), verdict(fit.srmr < 0.08, "under 0.08")),
         ],
         listings=listings,
         warnings=fit.warnings,
@@ -125,10 +138,22 @@ def _lmm(request: Request, data: pd.DataFrame) -> Result:
 
 def mixed_result(fit: MixedFit) -> Result:
     fixed = [
-        [e.term, number(e.estimate, 4), number(e.se, 4), between(e.ci), number(e.df, 1), probability(e.p)]
+        [
+            e.term,
+            number(e.estimate, 4),
+            number(e.se, 4),
+            between(e.ci),
+            number(e.df, 1),
+            number(e.t, 2),
+            probability(e.p),
+        ]
         for e in fit.fixed
     ]
     random = [[effect.group, effect.term, number(effect.sd)] for effect in fit.random]
+    pairs = [[each.group, each.first, each.second, number(each.r)] for each in fit.correlations]
+    correlations = [
+        Listing("Correlations of random effects", ["Group", "Term", "With", "Correlation"], pairs)
+    ]
     groups = " and ".join(f"{count:,} levels of {group}" for group, count in fit.groups.items())
     points = [Point(e.term, e.estimate, *e.ci) for e in fit.fixed if e.term != INTERCEPT]
     chart = Chart(
@@ -151,12 +176,13 @@ def mixed_result(fit: MixedFit) -> Result:
         ),
         charts=[chart] if len(points) > 1 else [],
         listings=[
-            Listing("Fixed effects", ["Term", "Estimate", "SE", "95% interval", "df", "p"], fixed),
+            Listing("Fixed effects", ["Term", "Estimate", "SE", "95% interval", "df", "t", "p"], fixed),
             Listing(
                 "Random effects",
                 ["Group", "Term", "SD"],
                 [*random, ["Residual", "", number(fit.residual_sd)]],
             ),
+            *(correlations if pairs else []),
         ],
         warnings=fit.warnings,
     )

@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import NormalDist
+from typing import Any
 
-from instruments.engine import ReferenceNorm, Score
+from instruments.engine import ReferenceNorm, Score, score_range
 from instruments.models.norms import EVERYONE, NormSet
-from reports.analyses.findings import Figure, Listing, Section, number
+from reports.analyses.findings import Figure, Listing, Section, between, number
 from reports.dashboard.panels import SMALLEST_GROUP, too_small
 from reports.plots.charts import Chart, Point, Series
 from reports.stats.intervals import summary_interval
+from reports.stats.norms import MOST_TABLE_ROWS, norm_row
 
+LOOKUP_COLUMNS = ("value", "count", "percentile", "low", "high", "t")
 NOTABLE_DRIFT = 0.2  # in SDs: Cohen's small effect
 
 
@@ -30,14 +33,8 @@ def norm_sections(
     sections.append(_drift(_spaced(history) if guarded else history))
     if not guarded:
         rows = [
-            [
-                f"{row['value']:g}",
-                f"{row['count']:,}",
-                number(row["percentile"], 1),
-                f"{row['low']:.1f} to {row['high']:.1f}",
-                number(row["t"], 1),
-            ]
-            for row in shown.table
+            [f"{value:g}", f"{count:,}", number(percentile, 1), between((low, high), 1), number(t, 1)]
+            for value, count, percentile, low, high, t in lookup_table(shown)
         ]
         sections.append(
             Section(
@@ -48,6 +45,22 @@ def norm_sections(
             )
         )
     return sections
+
+
+def lookup_table(shown: NormSet) -> list[list[Any]]:
+    """Rows under `LOOKUP_COLUMNS`. A whole-numbered scale gets one for each value, even if nobody had it."""
+    rows = {row["value"]: [row[name] for name in LOOKUP_COLUMNS] for row in shown.table}
+    definition = shown.version.definition
+    rule = definition.scores_by_key[shown.score]
+    low, high = score_range(definition, rule) or (min(rows), max(rows))
+    if high - low < MOST_TABLE_ROWS and all(float(value).is_integer() for value in (low, high, *rows)):
+        for value in set(range(int(low), int(high) + 1)) - set(rows):
+            below = sum(row["count"] for row in shown.table if row["value"] < value)
+            rows[value] = [
+                vars(norm_row(value, 0, below, shown.n, shown.mean, shown.sd))[name]
+                for name in LOOKUP_COLUMNS
+            ]
+    return [rows[value] for value in sorted(rows)]
 
 
 def safe_groups(groups: Sequence[NormSet]) -> list[NormSet]:
@@ -148,6 +161,6 @@ def _drift(history: Sequence[NormSet]) -> Section:
             "The mean has moved by over a fifth of an SD since the first set, so the same score now gets a "
             "noticeably different percentile."
         )
-    points = [_mean(f"{each.computed_at:%Y-%m-%d} (set {each.pk})", each) for each in history]
+    points = [_mean(f"{each.computed_at:%Y-%m-%d} (ID {each.pk})", each) for each in history]
     chart = Chart("lines", "Mean of each set", [Series("", points)], "Set", "Mean, with 95% interval")
     return Section("Drift between sets", figures=figures, charts=[chart], warnings=warnings)

@@ -16,6 +16,7 @@ from reports.plots.charts import Chart, Point, Series
 from reports.stats.cfa import fit_cfa
 from reports.stats.columns import require_enough
 from reports.stats.factors import FactorModel
+from reports.stats.formulas import Variable
 from reports.stats.icc import icc
 from reports.stats.intervals import compare_means
 from reports.stats.mixed import NoConvergence, fit_mixed, fit_simplifying
@@ -136,7 +137,7 @@ def scale_reliability(sample: Sample, rule: Score) -> Result:
     rows = sample.keyed(rule).drop_duplicates("participant")
     weighted = rows.assign(**{key: rows[key] * weight for key, weight in rule.weights.items()})
     found = reliability(weighted, rule.items)
-    result = reliability_result(found)
+    result = reliability_result(found, rule.reverse)
     scores = rows[rule.key].dropna()
     figures, warnings = list(result.sections[0].figures), list(found.warnings)
     if rule.weights_from:
@@ -243,9 +244,10 @@ def change(sample: Sample, rule: Score) -> Result:
     if rows["months"].max() < 1 / DAYS_IN_A_MONTH / 24:
         raise Refusal("Each person's responses carry the same time, so change over time cannot be estimated.")
     unit = "months" if rows["months"].max() >= 2 else "days"
+    outcome = "score" if rule.key == unit else rule.key
     data = pd.DataFrame(
         {
-            "score": rows["score"],
+            outcome: rows["score"],
             unit: rows["months"] * (1 if unit == "months" else DAYS_IN_A_MONTH),
             "cohort": rows["cohort"].astype(object).fillna("(none)"),
             "participant": rows["participant"],
@@ -256,8 +258,8 @@ def change(sample: Sample, rule: Score) -> Result:
     fit = None
     if len(data) > 2 * len(visits):
         with suppress(NoConvergence):
-            fit = fit_simplifying(data, f"score ~ {fixed} + (1 + {unit} | participant)")
-    fit = fit or fit_mixed(data, f"score ~ {fixed} + (1 | participant)")
+            fit = fit_simplifying(data, f"{Variable(outcome)} ~ {fixed} + (1 + {unit} | participant)")
+    fit = fit or fit_mixed(data, f"{Variable(outcome)} ~ {fixed} + (1 | participant)")
     result, per = mixed_result(fit), f"Change per {unit[:-1]}"
     if fixed == unit:
         slopes = {per: fit[unit]}

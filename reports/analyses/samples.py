@@ -53,7 +53,7 @@ class Sample:
 
 def column_names(study: Study, version: InstrumentVersion) -> list[str]:
     own = [column.name for column in _columns(_data(study, version), version)]
-    return list(dict.fromkeys([*own, "months", *(attribute.key for attribute in groupable(study))]))
+    return list(dict.fromkeys([*own, "months", "days", *(attribute.key for attribute in groupable(study))]))
 
 
 def read_sample(study: Study, version: InstrumentVersion, selection: Selection) -> Sample:
@@ -90,7 +90,7 @@ def read_sample(study: Study, version: InstrumentVersion, selection: Selection) 
             rows[column.name] = pd.Categorical(cells, [code for code, _ in column.values])
 
     known = dict(study.participants.counted().values_list("code", "attributes"))
-    extras = {"months": months}
+    extras = {"months": months, "days": months * DAYS_IN_A_MONTH}
     for attribute in groupable(study):
         values = {
             code: own[attribute.key]

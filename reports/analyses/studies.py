@@ -20,7 +20,7 @@ def analyse_study(
     request.check(on_study=True)
     sample = read_sample(study, version, selection)
     people = len(sample.firsts)
-    notices = [f"{len(sample.rows):,} responses to {version} from {people:,} people."]
+    notices = [f"There are {len(sample.rows):,} responses to {version} from {people:,} people."]
     if selection.all_versions:
         notices[0] = notices[0].replace(str(version), f"{version} and the versions comparable with it")
     if study.synthetic:
@@ -35,7 +35,7 @@ def analyse_study(
     if request.kind in ("reliability", "icc", "cfa") and not request.within and len(sample.rows) > people:
         notices.append(
             "People answered more than once, and each response counts as a row, so intervals are too narrow. "
-            "--first keeps only each person's first response."
+            "To avoid that, use only each person's first response (--first)."
         )
     return run(request, sample.rows), notices
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from reports.dashboard.records import Flow, ScoreSummary, Summary, Turnout
+from reports.dashboard.records import Flow, Mean, ScoreSummary, Summary, Turnout
 from reports.plots.charts import PALETTE, Chart, Point, Series
 
 SMALLEST_GROUP = 5
@@ -125,13 +125,17 @@ def progress_charts(summary: Summary, *, guarded: bool) -> dict[str, Chart]:
 def score_charts(summary: Summary, score: ScoreSummary, *, guarded: bool) -> dict[str, Chart]:
     if guarded and too_small(score.people):
         return {}
-    caution = f" {WITHHELD}" if guarded else ""
     bins = _merged(score.bins) if guarded else score.bins
     charts = {
         "distribution": Chart(
             "bars",
             f"{score.name}: distribution",
-            [Series("", [Point(_span(low, high, score.whole), count) for low, high, count in bins])],
+            [
+                Series(
+                    "",
+                    [Point(_span(low, high, score.whole, bins[-1][1]), count) for low, high, count in bins],
+                )
+            ],
             score.name,
             "People",
             digits=0,
@@ -150,30 +154,25 @@ def score_charts(summary: Summary, score: ScoreSummary, *, guarded: bool) -> dic
         here = {pk: mean for pk in lines if (mean := means.get((occasion.wave, occasion.occurrence, pk)))}
         hidden = withheld({pk: mean.n for pk, mean in here.items()}) if guarded else set()
         for pk, mean in here.items():
-            lines[pk].append(
-                Point(x, None) if pk in hidden else Point(x, mean.value, mean.low, mean.high, mean.n)
-            )
+            lines[pk].append(Point(x, None) if pk in hidden else _mean_point(x, mean))
     charts["trajectory"] = Chart(
         "lines" if len(summary.occasions) > 1 else "dots",
         f"{score.name}: {'over time' if len(summary.occasions) > 1 else 'mean'}",
         [Series(summary.cohorts[pk], points) for pk, points in lines.items() if points],
         axis,
         "Mean score",
-        y_range=_readable_range([point for points in lines.values() for point in points]),
-        note=f"Means with 95% intervals, of whoever answered each time.{caution}",
+        note="Means of whoever answered each time, with 95% intervals from five people up."
+        + (
+            f" {WITHHELD} So is the next smallest, where subtraction would give them back." if guarded else ""
+        ),
     )
     return charts
 
 
-def _readable_range(points: list[Point]) -> tuple[float, float] | None:
-    """The interval of a handful of people is so wide that it would flatten everything else."""
-    steady = [point for point in points if (point.n or 0) >= SMALLEST_GROUP]
-    ends = [end for point in steady for end in (point.low, point.high) if end is not None]
-    ends += [point.y for point in points if point.y is not None]
-    if not steady or min(ends) == max(ends):
-        return None
-    margin = (max(ends) - min(ends)) / 8
-    return min(ends) - margin, max(ends) + margin
+def _mean_point(x: str | float, mean: Mean) -> Point:
+    """The interval of a handful of people is so wide that it would flatten the rest of the plot."""
+    low, high = (None, None) if too_small(mean.n) else (mean.low, mean.high)
+    return Point(x, mean.value, low, high, mean.n)
 
 
 def _merged(bins: list[tuple[float, float, int]]) -> list[tuple[float, float, int]]:
@@ -190,9 +189,9 @@ def _merged(bins: list[tuple[float, float, int]]) -> list[tuple[float, float, in
     return merged
 
 
-def _span(low: float, high: float, whole: bool) -> str:
+def _span(low: float, high: float, whole: bool, top: float) -> str:
     if not whole:
-        return f"{low:g} to {high:g}" if high > low else f"{low:g}"
+        return f"{low:g} to {'<' * (high < top)}{high:g}" if high > low else f"{low:g}"
     return f"{low:g}" if high - low == 1 else f"{low:g} to {high - 1:g}"
 
 

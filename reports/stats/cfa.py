@@ -46,6 +46,16 @@ class Correlation:
 
 
 @dataclass(frozen=True)
+class Residual:
+    """A residual variance if both names are the same item's, and otherwise a covariance."""
+
+    first: str
+    second: str
+    estimate: float
+    se: float
+
+
+@dataclass(frozen=True)
 class CfaFit:
     """`n` is the number of rows, less the means that were removed. `rmsea_ci` is a 90% interval."""
 
@@ -62,6 +72,7 @@ class CfaFit:
     bic: float
     loadings: tuple[Loading, ...]
     correlations: tuple[Correlation, ...]
+    residuals: tuple[Residual, ...]
     factor_variances: dict[str, float]
     residual_variances: dict[str, float]
     warnings: tuple[str, ...]
@@ -133,7 +144,7 @@ def _fit(model: FactorModel, covariance: Matrix, n: int, warnings: list[str]) ->
         )
     solution = structure.solve()
     loading, phi, theta = structure.matrices(solution)
-    errors = structure.loading_errors(solution, n)
+    errors, residual_errors = structure.errors(solution, n)
     implied = loading @ phi @ loading.T + theta
 
     chisq = max(n * structure.discrepancy(solution), 0.0) if df else 0.0
@@ -177,6 +188,15 @@ def _fit(model: FactorModel, covariance: Matrix, n: int, warnings: list[str]) ->
         bic=float(deviance + math.log(n) * structure.size),
         loadings=tuple(loadings),
         correlations=tuple(correlations),
+        residuals=tuple(
+            Residual(
+                items[i],
+                items[j],
+                float(theta[i, j] * sd[i] * sd[j]),
+                float(residual_errors[i, j] * sd[i] * sd[j]),
+            )
+            for i, j in structure.theta_cells
+        ),
         factor_variances={name: float(phi[j, j] * unit[j] ** 2) for j, name in enumerate(factors)},
         residual_variances={name: float(theta[i, i] * sd[i] ** 2) for i, name in enumerate(items)},
         warnings=(*warnings, *_cautions(model, phi, theta, df, n)),

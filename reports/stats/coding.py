@@ -8,11 +8,22 @@ import numpy as np
 import pandas as pd
 
 from cohorts.errors import Refusal
-from reports.stats.columns import Matrix, complete_rows, require_variation
-from reports.stats.formulas import Term, Variable
+from reports.stats.columns import Matrix, complete_rows, require_columns, require_enough, require_variation
+from reports.stats.formulas import Formula, Term, Variable
 
 INTERCEPT = "(Intercept)"
 MOST_COLUMNS = 200
+
+
+def model_rows(data: pd.DataFrame, formula: Formula) -> pd.DataFrame:
+    """The complete rows. As in R, `scale` takes its mean and SD before incomplete rows are dropped."""
+    require_columns(data.columns, formula.columns)
+    scaled = {}
+    for variable in (formula.outcome, *formula.predictors):
+        if variable.function == "scale":
+            known = numbers(data, Variable(variable.column))
+            scaled[str(variable)] = (data[variable.column].astype(float) - known.mean()) / known.std(ddof=1)
+    return complete_rows(data.assign(**scaled), [], [*formula.columns, *scaled])
 
 
 def is_categorical(rows: pd.DataFrame, variable: Variable) -> bool:
@@ -23,10 +34,11 @@ def is_categorical(rows: pd.DataFrame, variable: Variable) -> bool:
 
 def numbers(rows: pd.DataFrame, variable: Variable) -> Matrix:
     column = complete_rows(rows, [variable.column])
+    require_enough(len(column), 2, f"values of “{variable.column}”", "a model")
     require_variation(column, [variable.column])
     values: Matrix = column[variable.column].to_numpy(float)
     if variable.function == "scale":
-        return (values - values.mean()) / values.std(ddof=1)
+        return np.asarray(rows[str(variable)], float)
     if not variable.function:
         return values**variable.power
     if values.min() < 0 or (values.min() == 0 and variable.function == "log"):

@@ -1,5 +1,6 @@
 """Taking the columns that an analysis needs from a table, and refusing those it cannot use."""
 
+import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
@@ -22,6 +23,8 @@ def require_columns(available: Iterable[str], wanted: Iterable[str]) -> None:
             near = get_close_matches(name.casefold(), spelled, n=1)
             listed = ", ".join(known[:30]) + (", …" if len(known) > 30 else "")
             hint = f"Did you mean “{spelled[near[0]]}”?" if near else f"The columns are: {listed}."
+            if len(parts := re.split(r"[\s;:-]+", name)) > 1 and set(parts) <= set(known):
+                hint = "Name each column, with commas between them."
             raise Refusal(f"There is no column “{name}”. {hint}")
 
 

@@ -67,8 +67,8 @@ class Structure:
             raise Refusal("A factor's first item sets its unit, and one has no loading. Put another first.")
         return loading / unit, phi * np.outer(unit, unit), theta
 
-    def loading_errors(self, parameters: Matrix, n: int) -> Matrix:
-        """Standard errors of the loadings in `matrices`, from the expected information. Fixed ones get 0."""
+    def errors(self, parameters: Matrix, n: int) -> tuple[Matrix, Matrix]:
+        """Standard errors of the loadings and residuals, from the expected information. Fixed ones get 0."""
         loading = self._unpack(parameters)[0]
         covariance = np.linalg.inv(self._derivatives(parameters)[1]) * 2 / n
         place = {cell: position for position, cell in enumerate(self.loading_cells)}
@@ -79,7 +79,7 @@ class Structure:
             free = [place[cell] for cell in slopes if cell in place]
             gradient = np.array([slope for cell, slope in slopes.items() if cell in place])
             errors[i, j] = np.sqrt(gradient @ covariance[np.ix_(free, free)] @ gradient)
-        return errors
+        return errors, self._unpack(np.sqrt(np.diag(covariance)))[2]
 
     def discrepancy(self, parameters: Matrix) -> float:
         """Chi-square over n; infinite where the implied matrix is no covariance matrix."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import combinations
 from threading import Lock
 
 import mixedlm
@@ -10,8 +11,8 @@ import pandas as pd
 from mixedlm.inference.ddf import satterthwaite_df
 
 from cohorts.errors import Refusal
-from reports.stats.coding import INTERCEPT, independent, model_columns, numbers
-from reports.stats.columns import Matrix, complete_rows, dropped_rows, require_enough
+from reports.stats.coding import INTERCEPT, independent, model_columns, model_rows, numbers
+from reports.stats.columns import Matrix, dropped_rows, require_enough
 from reports.stats.formulas import Formula, parse_formula, term_name
 from reports.stats.intervals import Interval, t_interval, t_probability
 
@@ -53,6 +54,14 @@ class RandomEffect:
 
 
 @dataclass(frozen=True)
+class RandomCorrelation:
+    group: str
+    first: str
+    second: str
+    r: float
+
+
+@dataclass(frozen=True)
 class MixedFit:
     """`simplified` lists what `fit_simplifying` left out on its way to `formula`."""
 
@@ -62,6 +71,7 @@ class MixedFit:
     fixed: tuple[Effect, ...]
     covariance: list[list[float]]
     random: tuple[RandomEffect, ...]
+    correlations: tuple[RandomCorrelation, ...]
     residual_sd: float
     reml_criterion: float
     singular: bool
@@ -119,7 +129,7 @@ class _Block:
 
 def _fit(data: pd.DataFrame, formula: Formula) -> tuple[MixedFit, list[bool]]:
     """The fit, and for each random part whether it has no variance at all."""
-    rows = complete_rows(data, [], formula.columns)
+    rows = model_rows(data, formula)
     require_enough(len(rows), 2 * FEWEST_GROUPS, "complete rows", "a mixed model")
     if formula.outcome.function == "factor":
         raise Refusal("The outcome of a linear mixed model must be a number.")
@@ -171,10 +181,18 @@ def _fit(data: pd.DataFrame, formula: Formula) -> tuple[MixedFit, list[bool]]:
         se = math.sqrt(variance)
         t = estimate / se
         effects.append(Effect(name, estimate, se, df, t, t_probability(t, df), t_interval(estimate, se, df)))
-    random, flat = [], []
+    random, correlations, flat = [], [], []
     varying = result.VarCorr().groups
     for position, block in enumerate(blocks):
-        spreads = np.sqrt(np.diag(varying[f"g{position}"].cov))
+        shared = varying[f"g{position}"].cov
+        spreads = np.sqrt(np.diag(shared))
+        correlations += [
+            RandomCorrelation(
+                block.group, block.columns[i][0], block.columns[j][0], float(shared[i, j] / product)
+            )
+            for i, j in combinations(range(len(spreads)), 2)
+            if (product := spreads[i] * spreads[j])
+        ]
         flat.append(bool(spreads.max() < SINGULAR_BELOW * result.sigma))
         random += [
             RandomEffect(block.group, name, float(sd / units[name]))
@@ -189,6 +207,7 @@ def _fit(data: pd.DataFrame, formula: Formula) -> tuple[MixedFit, list[bool]]:
         fixed=tuple(effects),
         covariance=covariance.tolist(),
         random=tuple(random),
+        correlations=tuple(correlations),
         residual_sd=float(result.sigma),
         reml_criterion=float(result.deviance + 2 * np.log(scale).sum()),
         singular=singular,

@@ -26,6 +26,14 @@ class NormRow:
     t: float | None
 
 
+def norm_row(value: float, count: int, below: int, n: int, mean: float, sd: float) -> NormRow:
+    share = share_interval(below + count / 2, n)
+    middle, low, high = (round(100 * (part or 0), 2) for part in (share.value, share.low, share.high))
+    return NormRow(
+        value, count, below, middle, low, high, round(50 + 10 * (value - mean) / sd, 2) if sd else None
+    )
+
+
 class Moments:
     """A running count, mean and SD, by Welford's method."""
 
@@ -84,10 +92,7 @@ class Distribution(Moments):
         for value in values:
             count = self.counts[value]
             if below + count > due or value == values[-1]:
-                share = share_interval(below + count / 2, self.n)
-                middle, low, high = (round(100 * (x or 0), 2) for x in (share.value, share.low, share.high))
-                t = round(50 + 10 * (value - self.mean) / self.sd, 2) if self.sd else None
-                rows.append(NormRow(value, count, below, middle, low, high, t))
+                rows.append(norm_row(value, count, below, self.n, self.mean, self.sd))
                 due = below + count + spacing
             below += count
         return rows

@@ -250,3 +250,23 @@ def test_a_file_whose_analysis_never_ran_is_dropped_after_a_day(db):
         )
     tidy()
     assert [each.columns for each in study.analyses.order_by("asked_at")] == [None, {"a": [1]}]
+
+
+@pytest.mark.parametrize(
+    ("kind", "typed", "shows"),
+    [
+        ("reliability", {"items": "q1,q2,q3", "reverse": "q3", "range": "0:4"}, "q3 (reversed)"),
+        ("reliability", {"items": "q1-q3"}, "with commas between"),
+        ("icc", {"items": "q1,q2"}, "intervals are too narrow"),
+        ("cfa", {"model": "a =~ q1+q2+q3\r\nb =~ q4+q5+q6\r\nq1 ~~ q4"}, "q1 with q4"),
+        (
+            "lmm",
+            {"formula": "total ~ months * cohort + (1 + months | participant)"},
+            "Correlations of random",
+        ),
+        ("mediation", {"x": "days", "m": "q1", "y": "q2", "within": "participant"}, "Indirect"),
+        ("brier", {"forecast": "q1", "outcome": "q2"}, "is a probability"),
+    ],
+)
+def test_every_kind_reaches_its_page_in_the_admin(db, kind, typed, shows):
+    assert shows in submitted(cohort_study(20, 4), kind, version=make.version().pk, **typed).text

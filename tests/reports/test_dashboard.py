@@ -90,16 +90,17 @@ def test_someone_who_withdraws_counts_against_retention_though_never_asked_again
 
 
 def test_scores_show_each_persons_latest_and_each_cohorts_mean_with_its_interval(study, wave):
-    for slug, scores in (("a", [10, 12, 14]), ("b", [20, 21, 40])):
-        group = people(study, 3, cohort=study.cohorts.create(slug=slug, title=slug))
-        answer(group, wave, [0, 0, 0])
+    for slug, scores in (("a", [10, 11, 12, 13, 14]), ("b", [20, 21, 40])):
+        group = people(study, len(scores), cohort=study.cohorts.create(slug=slug, title=slug))
+        answer(group, wave, [0] * len(scores))
         answer(group, wave, scores, 2)
     page = visit(study)
     bars = {point.x: point.y for point in lines(page, "distribution")[""] if point.y}
-    assert bars == {"10 to 14": 3, "20 to 24": 2, "35 to 40": 1}
+    assert bars == {"10 to 14": 5, "20 to 24": 2, "35 to 40": 1}
     point = lines(page, "over time")["a"][1]
-    assert (point.y, point.low, point.high, point.n) == approx((12, 7.032, 16.968, 3), abs=0.001)
-    assert "12.0 <small>7.0 to 17.0; n\u00a0=\u00a03</small>" in page.text
+    assert (point.y, point.low, point.high, point.n) == approx((12, 10.037, 13.963, 5), abs=0.001)
+    assert lines(page, "over time")["b"][1].low is None
+    assert "12.0 <small>10.0 to 14.0; n\u00a0=\u00a05</small>" in page.text
 
 
 def test_overdue_people_are_listed_by_code_for_those_who_follow_progress(study, wave):

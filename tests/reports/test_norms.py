@@ -130,6 +130,19 @@ def test_groups_are_cohorts_and_the_bands_of_a_chosen_attribute(study, wave):
     assert "2 group norm(s)" in warnings
 
 
+def test_groups_carry_their_titles_and_bands_rise(study, wave):
+    study.attributes.create(key="age", type="integer", bands=[9, 50])
+    cohort = study.cohorts.create(slug="usual", title="Work as usual")
+    for age in (60, 8, 20):
+        answer(people(study, 30, cohort=cohort, attributes={"age": age}), wave, [10] * 30)
+    names = (
+        recompute_norms(study, Choices(attribute="age"))
+        .sets.order_by("pk")
+        .values_list("group_name", flat=True)
+    )
+    assert list(names) == ["Everyone", "Work as usual", "Age: under 9", "Age: 9 to 49", "Age: 50 or more"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "says"),
     [
@@ -197,6 +210,11 @@ def test_an_analyst_computes_norms_in_the_admin_and_sees_the_reference_and_the_d
     assert "Author-reported, unverified, and from other wording" in page
     assert "+5.1" in page and "The mean has moved" in page
     assert "Not in force" in client.get(url, {"set": study.norm_sets.earliest("pk").pk}).text
+    assert "The data has changed" not in page
+    table = client.get(url, {"format": "csv"}).text.splitlines()
+    assert len(table) == 42 and table[33].startswith(("32,0,75.0,59.81,85.81,", "32,0,75,59.81,85.81,"))
+    erase(study.participants.first())
+    assert "The data has changed" in client.get(url).text
     assert "Choose the wave too" in client.post(url, {"occurrence": 2}).text
 
 
@@ -211,4 +229,4 @@ def test_a_viewer_gets_no_figure_from_which_a_few_people_follow(study, wave):
     assert "Against the reference norm" in page
     assert not any(words in page for words in ("Mean by group", "T scores", "Since the set before", "95th"))
     assert client.get(url, {"set": earlier.pk}).status_code == 404
-    assert client.post(url, {}).status_code == 403
+    assert client.post(url, {}).status_code == client.get(url, {"format": "csv"}).status_code == 403

@@ -45,6 +45,11 @@ def test_factor_analysis_matches_lavaan(case):
         assert (ours.factor, ours.item) == (theirs["lhs"], theirs["rhs"])
         assert (ours.estimate, ours.standardized) == approx((theirs["est"], theirs["std.all"]), abs=1e-4)
         assert (ours.se or 0) == approx(theirs["se"], rel=1e-3)
+    variances = {row["lhs"]: row for row in expected["parameters"] if row["op"] == "~~"}
+    for ours in fit.residuals:
+        assert (ours.estimate, ours.se) == approx(
+            [variances[ours.first][key] for key in ("est", "se")], rel=1e-3
+        )
 
 
 @pytest.mark.parametrize("case", R["reliability"])
@@ -80,6 +85,9 @@ def test_mixed_models_match_lmertest(case):
         assert ours.estimate == approx(theirs["est"], abs=0.001)
         assert (ours.se, ours.df) == approx((theirs["se"], theirs["df"]), rel=0.01)
         assert ours.p == approx(theirs["p"], abs=0.001)
+    if not fit.singular:
+        pairs = [row["sdcor"] for row in expected["varcorr"] if row["var2"]]
+        assert [each.r for each in fit.correlations] == approx(pairs, abs=0.001)
     spreads = [row["sdcor"] for row in expected["varcorr"] if row["var2"] is None]
     assert [*(effect.sd for effect in fit.random), fit.residual_sd] == approx(spreads, abs=0.02)
 

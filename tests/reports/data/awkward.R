@@ -41,6 +41,7 @@ mixed <- lapply(c(
   "y ~ (x + m + time)^2 - x:m + (1 | site/id)",
   "y ~ 0 + arm + arm:time + (1 | id)",
   "log(y) ~ arm/x + m * time:x + (1 | id)",
+  "y ~ scale(x) * arm + (1 | id)",
   "y ~ x + (1 + x | id)"
 ), function(formula) {
   fit <- suppressWarnings(suppressMessages(lmer(as.formula(formula), d)))
