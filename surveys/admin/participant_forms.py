@@ -111,11 +111,11 @@ class LinkForm(forms.Form):
         choices=[
             (
                 "survey",
-                "Answering only. Someone without email gets their private link when they consent online.",
+                "Answering only, with no scores shown. Someone without email gets their private link when they consent online.",
             ),
             (
                 "full",
-                "Also seeing past answers, withdrawing and erasing. For someone who consented on paper or has "
+                "Also seeing scores, withdrawing and erasing. For yourself, or someone who consented on paper or has "
                 "lost their private link.",
             ),
         ],

@@ -246,7 +246,8 @@ def test_a_link_for_answering_only_shows_no_results(visit):
     visit.post(1, FIRST)
     visit.post(2, SECOND)
     limited = make.in_portal(visit.person, Scope.SURVEY)
-    assert "MODERATE LOAD" not in limited.get(f"{visit.start}done/").text
+    closing = limited.get(f"{visit.start}done/").text
+    assert ("MODERATE LOAD" in closing, "this link does not show them" in closing) == (False, True)
     assert "See my results" not in limited.get("/").text
     assert "See my results" in visit.client.get("/").text
 
