@@ -25,7 +25,12 @@ class InstrumentCommand(CohortwellCommand):
             return read_definition(Path(name)), None
         study = self.study(options["study"]) if options["study"] else None
         if study is None:
-            owners = [row.study for row in Instrument.objects.filter(slug=name.partition("@")[0])]
+            owners = [row.study for row in Instrument.objects.filter(slug=name.lower().partition("@")[0])]
+            if not owners:
+                known = Instrument.objects.order_by("slug").values_list("slug", flat=True).distinct()
+                raise Refusal(
+                    f"There is no instrument {name!r}. The instruments are: {', '.join(known[:50])}."
+                )
             if len(owners) > 1 and None not in owners:
                 slugs = ", ".join(owner.slug for owner in owners if owner)
                 raise Refusal(f"Several studies have an instrument {name}: {slugs}. Name one with --study.")

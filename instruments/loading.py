@@ -50,5 +50,6 @@ def load_file(
     if draft:
         return Loaded([load_draft(definition, study, replace=replace, by=by)])
     return Loaded(
-        [load_published(definition, study, comparable=comparable, by=by)], notices=find_cautions(definition)
+        [load_published(definition, study, comparable=comparable, by=by)],
+        notices=[caution.message for caution in find_cautions(definition)],
     )

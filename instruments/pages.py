@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
 from django.http import QueryDict
@@ -35,6 +36,16 @@ class Choice:
     checked: bool
     other: bool = False
     exclusive: bool = False
+
+
+@dataclass
+class Comment:
+    """A pilot's box under an item, or under each row of a matrix."""
+
+    key: str
+    about: str
+    text: str
+    error: str = ""
 
 
 @dataclass
@@ -95,8 +106,7 @@ class Block:
 
     item: Item
     inputs: list[Input] = field(default_factory=list)
-    comment: str = ""
-    comment_error: str = ""
+    comments: list[Comment] = field(default_factory=list)
 
     @property
     def id(self) -> str:
@@ -104,7 +114,11 @@ class Block:
 
     @property
     def has_error(self) -> bool:
-        return bool(self.comment_error) or any(one.error for one in self.inputs)
+        return any(one.error for one in self.inputs) or any(comment.error for comment in self.comments)
+
+    @property
+    def rows(self) -> list[tuple[Input, Comment | None]]:
+        return list(zip_longest(self.inputs, self.comments))
 
     @property
     def step_count(self) -> int:
@@ -171,8 +185,9 @@ class PageForm:
         lines = []
         for block in self.blocks:
             lines += [(one.id, one.item.text, one.error) for one in block.inputs if one.error]
-            if block.comment_error:
-                lines.append((f"{block.id}-comment", block.item.text, block.comment_error))
+            lines += [
+                (f"item-{one.key}-comment", one.about, one.error) for one in block.comments if one.error
+            ]
         return lines
 
     def is_valid(self) -> bool:
@@ -190,7 +205,11 @@ class PageForm:
     def _stored(
         self, item: Item, answers: Mapping[str, Any], missing: Mapping[str, str], comments: Mapping[str, str]
     ) -> Block:
-        block = Block(item, comment=comments.get(item.key, ""))
+        block = Block(item)
+        if self.pilot:
+            block.comments = [
+                Comment(part.key, part.text, comments.get(part.key, "")) for part in item.rows or [item]
+            ]
         for flat in item.flatten():
             stored = answers.get(flat.key, [])
             entered = [str(value) for value in (stored if isinstance(stored, list) else [stored])]
@@ -206,13 +225,14 @@ class PageForm:
                 one.entered, one.declined = [value for value in entered if value != DECLINE_VALUE], True
             one.error = self._read(one, block)
             block.inputs.append(one)
-        if self.pilot:
-            text = str(data.get(f"{item.key}-comment", "")).replace("\r\n", "\n")
-            block.comment = UNSTORABLE.sub(" ", text).strip()
-            if len(block.comment) > MAX_COMMENT:
-                block.comment_error = _too_long(length=len(block.comment), limit=MAX_COMMENT)
+        for part in (item.rows or [item]) if self.pilot else ():
+            text = str(data.get(f"{part.key}-comment", "")).replace("\r\n", "\n")
+            comment = Comment(part.key, part.text, UNSTORABLE.sub(" ", text).strip())
+            if len(comment.text) > MAX_COMMENT:
+                comment.error = _too_long(length=len(comment.text), limit=MAX_COMMENT)
             else:
-                self.comments[item.key] = block.comment
+                self.comments[part.key] = comment.text
+            block.comments.append(comment)
         return block
 
     def _read(self, one: Input, block: Block) -> str:

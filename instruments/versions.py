@@ -12,6 +12,7 @@ from cohorts.audit import Actor
 from cohorts.errors import Refusal
 from cohorts.models import Study
 from instruments.engine import Definition, DefinitionError, Fault, bundled, bundled_slugs, find_faults
+from instruments.engine.definition import text_name
 from instruments.engine.editing import Editor
 from instruments.engine.faults import storage_faults
 from instruments.models import Instrument, InstrumentVersion
@@ -26,7 +27,7 @@ def find_version(name: str, study: Study | None = None, *, any_status: bool = Fa
     The study's own instruments come before the library's. A draft is found only with `any_status`,
     and a retired version only by its number.
     """
-    slug, at, number = name.strip().partition("@")
+    slug, at, number = name.strip().lower().partition("@")
     available = InstrumentVersion.objects.available_to(study).select_related("instrument").defer("document")
     versions = list(available.filter(instrument__slug=slug).order_by("-number"))
     versions = [version for version in versions if version.instrument.study_id] or versions
@@ -53,7 +54,10 @@ def create_instrument(study: Study | None, definition: Definition, *, by: Actor 
     # Exports name their files by slug, so a study's instrument never shares one with the library.
     rivals = Instrument.objects.filter(slug=slug)
     if study and rivals.filter(study=None).exists():
-        raise Refusal(f"The library has an instrument called {slug}. Give yours another short name (slug).")
+        raise Refusal(
+            f"The library has an instrument called {slug}. Give yours another short name (slug), "
+            "or open the library's and choose “Copy to change it”."
+        )
     if not study and (rival := rivals.exclude(study=None).first()):
         raise Refusal(f"The study {rival.study} has its own {slug}. Name that study, or use another slug.")
     try:
@@ -103,7 +107,7 @@ def discard_draft(draft: InstrumentVersion, *, by: Actor = None) -> None:
 
 def publishing_faults(definition: Definition, study: Study | None) -> list[Fault]:
     """The definition's own faults, and conditions on attributes that its study does not have."""
-    faults = find_faults(definition)
+    faults = find_faults(definition, text_name)
     if study and definition.attributes:
         unknown = definition.attributes - set(study.attributes.values_list("key", flat=True))
         faults += [

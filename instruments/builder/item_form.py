@@ -79,7 +79,7 @@ class ItemForm(ConditionalForm):
     label = text_field("Short name", "For your tables and plots. Participants do not see it.")
     privacy = forms.ChoiceField(label="Privacy class", choices=PRIVACY_CHOICES, required=False)
     expect = text_field(
-        "Attention check", "The code or value of the right answer. Others are flagged, not refused."
+        "Attention check", "The right answer, by its label, code or value. Others are flagged, not refused."
     )
     note = text_field("Note for the team", lines=2)
 
@@ -212,6 +212,10 @@ class ItemForm(ConditionalForm):
             document["options"] = self._options()
         if self.kind == "matrix":
             document["rows"] = self._rows()
+        codes = {option["label"].lower(): option["code"] for option in document.get("options", ())}
+        for part in (document, *document.get("rows", ())):
+            if (typed := part.get("expect")) and typed not in map(str, codes.values()):
+                part["expect"] = codes.get(typed.lower(), typed)
         self.edited = self.build(Item, document)
 
     def _options(self) -> list[dict[str, Any]]:

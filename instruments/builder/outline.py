@@ -18,7 +18,7 @@ from instruments.builder.item_form import TYPE_HINTS
 from instruments.engine import Definition, Fault, Item, Page, find_cautions
 from instruments.engine.editing import Editor
 from instruments.engine.items import TYPE_NAMES
-from instruments.models import InstrumentVersion
+from instruments.models import Instrument, InstrumentVersion
 
 
 @dataclass
@@ -28,7 +28,11 @@ class LinkedFault:
 
 
 def linked_faults(version: InstrumentVersion, definition: Definition) -> list[LinkedFault]:
-    """Each fault, with the page on which to mend it."""
+    return linked(version, definition, versions.publishing_faults(definition, version.instrument.study))
+
+
+def linked(version: InstrumentVersion, definition: Definition, faults: list[Fault]) -> list[LinkedFault]:
+    """Each fault or caution, with the page on which to mend it."""
 
     def url(fault: Fault) -> str:
         match fault.location:
@@ -42,15 +46,24 @@ def linked_faults(version: InstrumentVersion, definition: Definition) -> list[Li
                 return version_url(version, "translation", language)
         return ""
 
-    faults = versions.publishing_faults(definition, version.instrument.study)
     return [LinkedFault(fault.message, url(fault)) for fault in faults]
 
 
-def outline_of(definition: Definition) -> list[dict[str, Any]]:
+def wave_uses(request: HttpRequest, instrument: Instrument) -> list[Any]:
+    """The user's waves that give an instrument. Their model belongs to the app above, so it is found by name."""
+    uses = apps.get_model("surveys", "WaveInstrument").objects.filter(version__instrument=instrument)
+    return list(
+        scope(uses, request.user, Ability.VIEW)
+        .select_related("wave__study", "version")
+        .defer("version__document")
+    )
+
+
+def outline_of(definition: Definition, names: dict[str, str] | None = None) -> list[dict[str, Any]]:
     """Pages and their items, with conditions in words. The printable form uses it too."""
 
     def condition(part: Page | Item) -> str:
-        return part.show_if.in_words(definition.option_labels) if part.show_if else ""
+        return part.show_if.in_words(definition.option_labels, names) if part.show_if else ""
 
     reverse = {key for score in definition.scores for key in score.reverse}
     return [
@@ -60,7 +73,6 @@ def outline_of(definition: Definition) -> list[dict[str, Any]]:
             "entries": [
                 {
                     "item": item,
-                    "type": TYPE_NAMES[item.type],
                     "condition": condition(item),
                     "reversed": reverse & {item.key, *(row.key for row in item.rows)},
                 }
@@ -81,9 +93,6 @@ def outline(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
         definition = Editor(definition).result()  # which always has a page to add to
     wording = definition.wording() if definition.translations else {}
     last = version.last_published()
-    # A wave's link to a version belongs to the app above, so it is looked up by name.
-    uses: Any = apps.get_model("surveys", "WaveInstrument").objects
-    uses = scope(uses.filter(version__instrument=instrument), request.user, Ability.VIEW)
     return version_page(
         request,
         version,
@@ -102,7 +111,7 @@ def outline(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
         last=last,
         comparable=last and last.series == version.series,
         faults=linked_faults(version, definition) if version.is_draft and definition.items else [],
-        cautions=find_cautions(definition) if editing else [],
+        cautions=linked(version, definition, find_cautions(definition)) if editing else [],
         types=[(kind, name, TYPE_HINTS[kind]) for kind, name in TYPE_NAMES.items()],
         translations=[
             (language, sum(not texts.get(path) for path in wording))
@@ -110,7 +119,7 @@ def outline(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
         ],
         uses=[
             (use, may(request.user, Ability.DESIGN, use.wave.study_id))
-            for use in uses.select_related("wave__study", "version").defer("version__document")
+            for use in wave_uses(request, instrument)
         ],
     )
 

@@ -1,6 +1,5 @@
 """Seeing a version as participants would, on screen or on paper. Nothing here is stored."""
 
-import json
 import secrets
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -13,7 +12,7 @@ from django.utils import translation
 
 from instruments.builder.access import version_url, version_view
 from instruments.builder.outline import outline_of
-from instruments.engine import Definition, Walk, failed_checks, find_faults, score, to_yaml, walk
+from instruments.engine import Definition, FlatItem, Walk, failed_checks, find_faults, score, to_yaml, walk
 from instruments.engine.conditions import YES_NO
 from instruments.models import InstrumentVersion
 from instruments.pages import Block, Input, PageForm
@@ -98,25 +97,47 @@ def _attribute_values(version: InstrumentVersion, typed: dict[str, str]) -> dict
     return typed | {key: YES_NO.get(typed[key].lower()) for key in yes_no}
 
 
+def _stored(item: FlatItem, answer: Any) -> str:
+    codes = [] if answer is None else answer if isinstance(answer, list) else [answer]
+    return ", ".join(f"{code} ({item.in_words(code)})" if item.options else str(code) for code in codes)
+
+
 def _results(definition: Definition, outcome: Walk) -> dict[str, Any]:
     rows = [
-        (item, json.dumps(outcome.answers[item.key], ensure_ascii=False) if item.key in outcome.answers else "",
-         outcome.missing.get(item.key, "").replace("_", " "))
+        (
+            item,
+            _stored(item, outcome.answers.get(item.key)),
+            outcome.missing.get(item.key, "").replace("_", " "),
+        )
         for item in definition.items
-    ]  # fmt: skip
+        if item.key in outcome.answers or not item.is_other
+    ]
     if any(fault.location[:1] != ("translations",) for fault in find_faults(definition)):
         return {"rows": rows, "faulty": True}
     scores = zip(definition.scores, score(definition, outcome.answers).values(), strict=True)
     return {"rows": rows, "scores": list(scores), "failed": failed_checks(definition, outcome.answers)}
 
 
+def _question_numbers(definition: Definition) -> dict[str, str]:
+    """For paper, where a key such as depression_3 would give away what is measured."""
+    numbers: dict[str, str] = {}
+    for number, item in enumerate((item for item in definition.written_items() if item.flatten()), 1):
+        numbers |= {item.key: str(number), f"{item.key}_other": str(number)}
+        numbers |= {row.key: f"{number}.{place}" for place, row in enumerate(item.rows, 1)}
+    return numbers
+
+
 @version_view()
 def printable(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
     original = version.definition
     definition = original.translated(request.GET.get("language"))
-    pages = outline_of(definition)
+    codes = "codes" in request.GET
+    numbers = _question_numbers(definition)
+    pages = outline_of(definition, None if codes else {key: f"question {n}" for key, n in numbers.items()})
     for entry in (entry for page in pages for entry in page["entries"]):
         item = entry["item"]
+        entry["name"] = item.key if codes else numbers.get(item.key)
+        entry["rows"] = [(row.key if codes else numbers[row.key], row.text) for row in item.rows]
         inputs = [Input(flat, []) for flat in item.flatten()]
         entry["hint_of"] = inputs[0] if inputs else None
         if item.type == "scale" and Block(item).step_count <= LONGEST_PRINTED_SCALE:
@@ -127,7 +148,7 @@ def printable(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
         "definition": definition,
         "languages": original.languages,
         "pages": pages,
-        "codes": "codes" in request.GET,
+        "codes": codes,
     }
     with translation.override(_interface_language(definition)):
         return render(request, "instruments/builder/print.html", context)

@@ -1,6 +1,7 @@
 """The pages that move a version along: a new draft, a pilot, publishing, retiring and discarding."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
@@ -13,9 +14,10 @@ from django.views.decorators.http import require_POST
 from cohorts.errors import Refusal
 from instruments import versions
 from instruments.builder.access import version_page, version_url, version_view
-from instruments.builder.outline import linked_faults
-from instruments.engine import Change, differences, find_cautions
-from instruments.engine.changes import stale_translations
+from instruments.builder.outline import linked, linked_faults, wave_uses
+from instruments.engine import Change, Fault, differences, find_cautions
+from instruments.engine.changes import column_cautions, stale_translations
+from instruments.engine.definition import text_name
 from instruments.models import InstrumentVersion
 
 LONGEST_MARKED = 600  # words and spaces; beyond it, finding the changed ones is slow
@@ -47,6 +49,30 @@ def marked_changes(old: InstrumentVersion | None, new: InstrumentVersion) -> lis
     return marked
 
 
+def _cautions_since(earlier: InstrumentVersion | None, version: InstrumentVersion) -> Iterator[Fault]:
+    if earlier is None:
+        return
+    old, new = earlier.definition, version.definition
+    for language, path in stale_translations(old, new):
+        yield Fault(
+            ("translations", language),
+            f"The {text_name(path)} changed, but its {language} translation did not.",
+        )
+    yield from (Fault((), caution) for caution in column_cautions(old, new))
+    gone = version.earlier_keys() - {*old.items_by_key, *old.scores_by_key}
+    for key in sorted(gone & {*new.items_by_key, *new.scores_by_key}):
+        yield Fault((), f"An older version also had a {key}. Exports put both in one column.")
+
+
+def _next_step(request: HttpRequest, version: InstrumentVersion) -> str:
+    uses = wave_uses(request, version.instrument)
+    if behind := [
+        f"“{use.wave.title}” (version {use.version.number})" for use in uses if use.version != version
+    ]:
+        return f"Nothing changes for {', '.join(behind)} until you move it, under Waves on this page."
+    return "Its waves go on with it." if uses else "Give it to a wave to put it to use."
+
+
 class PublishForm(forms.Form):
     reviewed = forms.CharField(widget=forms.HiddenInput)
     comparable = forms.NullBooleanField(required=False)
@@ -65,21 +91,13 @@ def publish(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
             error = refusal.message
         else:
             state = "ready for its pilot" if version.is_pilot else "published"
-            messages.success(
-                request, f"Version {version.number} is {state}. Give it to a wave to put it to use."
-            )
+            messages.success(request, f"Version {version.number} is {state}. {_next_step(request, version)}")
             return redirect(version_url(version))
     if not (version.is_draft or version.is_pilot):
         messages.info(request, f"{version} is already {version.status}.")
         return redirect(version_url(version))
     definition, earlier = version.definition, version.predecessor()
-    cautions = find_cautions(definition)
-    for language, path in stale_translations(earlier.definition, definition) if earlier else ():
-        cautions.append(f"{path} was reworded, but its {language} translation was not.")
-    if earlier:
-        gone = version.earlier_keys() - {*earlier.definition.items_by_key, *earlier.definition.scores_by_key}
-        for key in sorted(gone & {*definition.items_by_key, *definition.scores_by_key}):
-            cautions.append(f"An older version also had a {key}. Exports put both in one column.")
+    cautions = linked(version, definition, [*find_cautions(definition), *_cautions_since(earlier, version)])
     changes = marked_changes(earlier, version)
     return version_page(
         request,

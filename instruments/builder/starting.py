@@ -101,7 +101,7 @@ def create(request: HttpRequest) -> HttpResponse:
 
 @version_view()
 def copy(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
-    form = NamingForm(request, title=version.definition.title)
+    form = NamingForm(request, title=f"{version.definition.title[:190]} (adapted)")
     if form.is_valid():
         study, title = form.cleaned_data["study"], form.cleaned_data["title"]
         try:

@@ -7,9 +7,8 @@ from django.http import QueryDict
 
 from instruments.builder.forms import PartForm, text_field
 from instruments.engine import Definition
+from instruments.engine.definition import text_name
 from instruments.engine.editing import Editor
-
-_TEXT_NAMES = {"text": "wording", "low": "low end", "high": "high end", "options": "option", "bands": "band"}
 
 
 class LanguageForm(PartForm):
@@ -53,7 +52,7 @@ class TranslationForm(PartForm):
             shared[owner, original, translated.get(path)].append(path)
         self.paths = {paths[0]: paths for paths in shared.values()}
         for path, paths in self.paths.items():
-            where = " ".join(_TEXT_NAMES.get(step, step) for step in path.removeprefix("items.").split("."))
+            where = text_name(path)
             where += f", and {len(paths) - 1} more with the same answers" * (len(paths) > 1)
             long = len(texts[path]) > 60 or "\n" in texts[path] + translated.get(path, "")
             self.fields[path] = text_field(texts[path], where, lines=3 * long)

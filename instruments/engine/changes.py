@@ -53,9 +53,43 @@ def differences(old: Definition, new: Definition) -> list[Change]:
         for name in ("title", "description", "intro", "language")
         if getattr(old, name) != getattr(new, name)
     ]
-    changes += _compare(_described(old), _described(new))
+    renamed = renamed_keys(old, new)
+    changes += _compare(
+        {renamed.get(key, key): part for key, part in _described(old).items()}, _described(new)
+    )
     changes += _moves(old, new)
     return changes + list(_translation_changes(old, new))
+
+
+def renamed_keys(old: Definition, new: Definition) -> dict[str, str]:
+    """Old key to new, for items and rows that lost their key and kept their wording."""
+
+    def texts(definition: Definition) -> dict[str, str]:
+        items = list(definition.written_items())
+        return {item.key: item.text for item in items} | {r.key: r.text for item in items for r in item.rows}
+
+    before, after = texts(old), texts(new)
+    added = {text: key for key, text in after.items() if key not in before}
+    return {key: added.pop(text) for key, text in before.items() if key not in after and text in added}
+
+
+def column_cautions(old: Definition, new: Definition) -> list[str]:
+    """Changes that would mislead someone who reads both versions in one data set."""
+    cautions = [
+        f"{was} is now {now}, so exports will have a column for each, filled by different versions."
+        for was, now in renamed_keys(old, new).items()
+        if was in old.items_by_key
+    ]
+    for key, labels in new.option_labels.items():
+        codes = {label: code for code, label in old.option_labels.get(key, {}).items()}
+        moved = [(label, code) for code, label in labels.items() if codes.get(label, code) != code]
+        if moved and len(codes) == len(old.option_labels[key]):
+            label, code = moved[0]
+            cautions.append(
+                f"In {key}, “{label}” had the code {codes[label]} and now has {code}. "
+                "Exports put both versions' codes in one column."
+            )
+    return cautions
 
 
 def stale_translations(old: Definition, new: Definition) -> list[tuple[str, str]]:
@@ -73,8 +107,6 @@ def stale_translations(old: Definition, new: Definition) -> list[tuple[str, str]
 def _shown(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, Condition):
-        return value.in_words()
     if isinstance(value, tuple):
         return "; ".join(map(_shown, value))
     if isinstance(value, dict):
@@ -98,11 +130,15 @@ def _item_settings(item: Item) -> dict[str, str]:
 def _described(definition: Definition) -> dict[str, tuple[str, dict[str, str]]]:
     """Each part by name: a line that introduces it, and its settings as text."""
     parts = {"Provenance": ("", {name: _shown(value) for name, value in definition.provenance})}
+
+    def condition(rule: Condition | None) -> dict[str, str]:
+        return {"show_if": rule.in_words(definition.option_labels) if rule else ""}
+
     for page in definition.pages:
-        settings = {name: _shown(getattr(page, name)) for name in ("title", "shuffle", "show_if")}
+        settings = {"title": page.title, "shuffle": _shown(page.shuffle)} | condition(page.show_if)
         parts[f"Page {page.key}"] = (page.title or "untitled", settings)
         for item in page.items:
-            parts[item.key] = (item.text, _item_settings(item) | {"page": page.key})
+            parts[item.key] = (item.text, _item_settings(item) | condition(item.show_if) | {"page": page.key})
             for row in item.rows:
                 parts[row.key] = (
                     row.text,

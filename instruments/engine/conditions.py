@@ -101,14 +101,20 @@ class Condition(Part):
         found = any(_same(one, self.value) for one in (given if isinstance(given, list) else [given]))
         return found == (self.op in ("is", "includes"))
 
-    def in_words(self, labels: Mapping[str, Mapping[str, str]] | None = None) -> str:
-        """The condition for people to read. `labels` gives each item's option labels by code."""
+    def in_words(
+        self, labels: Mapping[str, Mapping[str, str]] | None = None, names: Mapping[str, str] | None = None
+    ) -> str:
+        """For people to read. `labels` gives each item's option labels by code, and `names` replaces its key."""
         if self.not_:
-            return f"not ({self.not_.in_words(labels)})"
+            return f"not ({self.not_.in_words(labels, names)})"
         if self.parts:
-            words = [f"({p.in_words(labels)})" if p.all or p.any else p.in_words(labels) for p in self.parts]
+            words = [
+                ("({})" if p.all or p.any else "{}").format(p.in_words(labels, names)) for p in self.parts
+            ]
             return (" and " if self.all else " or ").join(words)
-        subject = self.item or f"the participant's {self.attribute}"
+        subject = (
+            (names or {}).get(self.item, self.item) if self.item else f"the participant's {self.attribute}"
+        )
         if self.value is None:
             return f"{subject} {OP_WORDS[self.op]}"
         label = (labels or {}).get(self.item or "", {}).get(str(self.value))

@@ -167,6 +167,25 @@ class Definition(Part):
         return {path: holder[name] for path, holder, name in wording_places(self.document())}
 
 
+def text_name(path: str) -> str:
+    """A translation's name for people who never see a file: items.q1.options.2 is "q1 option 2"."""
+    if "." not in path:
+        return {"intro": "introduction"}.get(path, path)
+    part, key, setting, *rest = path.split(".", 3)
+    words = {
+        "text": "wording",
+        "title": "heading",
+        "low": "low end",
+        "high": "high end",
+        "options": "option",
+        "bands": "band",
+    }
+    owner = {"items": key, "pages": f"page “{key}”", "scores": f"score {key}"}[part]
+    return " ".join(
+        [owner, words.get(setting, setting), *(rest if part == "items" else ".".join(rest).split("."))]
+    ).strip()
+
+
 def wording_places(document: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], str]]:
     """(translation name, the mapping that holds the text, its name there) for each text in a document."""
 

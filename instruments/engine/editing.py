@@ -1,9 +1,10 @@
 """The changes that the builder makes to a definition, each keeping the rest of it consistent."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
-from itertools import count
+from itertools import count, pairwise
 from typing import Any
 
 from .definition import Definition, DefinitionError, wording_places
@@ -12,6 +13,7 @@ from .items import Item
 from .scores import Score
 
 Document = dict[str, Any]
+_MIRRORED = {"less_than": "more_than", "more_than": "less_than", "at_most": "at_least", "at_least": "at_most"}
 
 
 class Editor:
@@ -60,13 +62,19 @@ class Editor:
         items.insert(keys.index(after) + 1 if after in keys else len(items), item.document())
 
     def replace_item(self, key: str, item: Item, row_keys: dict[str, str] | None = None) -> None:
-        """`row_keys` maps a matrix's old row keys to new ones. Scores and conditions follow a new key."""
-        old, before = self.item(key), self._answer_keys(key)
-        old.clear()
-        old.update(item.document())
+        """`row_keys` maps a matrix's old row keys to new ones. What refers to a key or a code follows it."""
+        stored, old = self.item(key), Item.model_validate(self.item(key))
+        stored.clear()
+        stored.update(item.document())
         renamed = {key: item.key, f"{key}_other": f"{item.key}_other"} | (row_keys or {})
         self._rename(renamed)
-        self._unscore({renamed.get(k, k) for k in before} - {flat.key for flat in item.flatten()})
+        before = {renamed.get(flat.key, flat.key): flat for flat in old.flatten()}
+        self._unscore(before.keys() - {flat.key for flat in item.flatten()})
+        codes = _new_codes(old, item)
+        self._recode({key for key, flat in before.items() if flat.options}, codes)
+        for part in (stored, *stored.get("rows", ())):
+            if part["key"] in before and before[part["key"]].expect == part.get("expect") in codes:
+                part["expect"] = codes[part["expect"]]
 
     def duplicate_item(self, key: str) -> str:
         original, page = self.item(key), self.page_of(key)
@@ -160,12 +168,27 @@ class Editor:
                 score[name] = [key for key in score.get(name, ()) if key not in gone]
             score["weights"] = {key: w for key, w in score.get("weights", {}).items() if key not in gone}
 
-    def _rename(self, names: dict[str, str]) -> None:
-        comparisons = {key for score in self.scores for key in score.get("weights_from", ())}
+    def _tests(self) -> Iterator[Document]:
         waiting = [part["show_if"] for part in (*self.pages, *self._items()) if "show_if" in part]
         while waiting:
             test = waiting.pop()
             waiting += [*test.get("all", ()), *test.get("any", ()), *([test["not"]] if "not" in test else ())]
+            yield test
+
+    def _recode(self, keys: set[str], codes: dict[Any, Any]) -> None:
+        numbers = [codes[old] for old in sorted(old for old in codes if isinstance(old, int))]
+        mirrored = len(numbers) > 1 and all(
+            isinstance(b, int) and isinstance(a, int) and a > b for a, b in pairwise(numbers)
+        )
+        for test in self._tests():
+            if test.get("item") in keys and test.get("value") in codes:
+                test["value"] = codes[test["value"]]
+                if mirrored and test.get("op") in _MIRRORED:
+                    test["op"] = _MIRRORED[test["op"]]
+
+    def _rename(self, names: dict[str, str]) -> None:
+        comparisons = {key for score in self.scores for key in score.get("weights_from", ())}
+        for test in self._tests():
             if test.get("item") in comparisons and test.get("value") in names:
                 test["value"] = names[test["value"]]
             if test.get("item") in names:
@@ -196,6 +219,13 @@ class Editor:
             self.translations[language] = {
                 path: text for path, text in (texts | moved).items() if text and path in now
             }
+
+
+def _new_codes(old: Item, new: Item) -> dict[Any, Any]:
+    """Each old option's code now, where its label tells which option it has become."""
+    labels = Counter(option.label for item in (old, new) for option in item.options)
+    now = {option.label: option.code for option in new.options}
+    return {o.code: now[o.label] for o in old.options if o.label in now and labels[o.label] == 2}
 
 
 def _named(parts: list[Document], key: str, kind: str) -> Document:

@@ -1,7 +1,7 @@
 """What stands between a draft and publishing: faults, which block it, and cautions, which do not."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -29,8 +29,8 @@ class Fault(NamedTuple):
     message: str
 
 
-def find_faults(definition: Definition) -> list[Fault]:
-    """Every reason why a well-formed definition cannot be published."""
+def find_faults(definition: Definition, name_text: Callable[[str], str] = str) -> list[Fault]:
+    """Every reason why a well-formed definition cannot be published. `name_text` names an untranslated text."""
     faults = [*storage_faults(definition), *_page_faults(definition)]
     if not definition.items:
         faults.append(Fault(("pages",), "There is no item to answer yet."))
@@ -41,7 +41,7 @@ def find_faults(definition: Definition) -> list[Fault]:
             *_band_faults(rule),
         ]
         faults += [Fault(("scores", number), f"The score {rule.key} {message}.") for message in messages]
-    return [*faults, *_translation_faults(definition)]
+    return [*faults, *_translation_faults(definition, name_text)]
 
 
 def storage_faults(definition: Definition) -> Iterator[Fault]:
@@ -67,30 +67,39 @@ def storage_faults(definition: Definition) -> Iterator[Fault]:
         seen.add(key.lower())
 
 
-def find_cautions(definition: Definition) -> list[str]:
+def find_cautions(definition: Definition) -> list[Fault]:
     """Things that are allowed, but that an author would want to know before publishing."""
+    unclassified = {
+        item.key: ("pages", p, "items", i)
+        for p, page in enumerate(definition.pages)
+        for i, item in enumerate(page.items)
+        if any(flat.privacy is None for flat in item.flatten())
+    }
     cautions = []
-    if unclassified := [item.key for item in definition.items if item.privacy is None]:
-        cautions.append(f"No privacy class is set for {_some(unclassified)}. A public release needs one.")
-    for rule in definition.scores:
-        items = [definition.items_by_key.get(key) for key in rule.items]
-        uncertain = [
-            item.key for item in items if item and (item.show_if or item.decline or not item.required)
-        ]
-        if uncertain and not rule.max_missing:
-            cautions.append(
-                f"The score {rule.key} stays empty for anyone who does not answer {_some(uncertain)}."
-            )
-        if jumbled := [item.key for item in items if item and _is_jumbled(item)]:
-            cautions.append(
-                f"The score {rule.key} counts the option codes of {_some(jumbled)}, which are not in order. "
-                "Check the codes, or give the options points."
-            )
-        sound = all(items) and not any(_weight_faults(definition, rule))
-        ends = score_range(definition, rule) if sound and rule.bands else None
-        if ends and not all(rule.band(end) for end in ends):
-            cautions.append(f"The score {rule.key} runs from {ends[0]} to {ends[1]}, beyond its bands.")
+    if unclassified:
+        message = f"No privacy class is set for {_some(list(unclassified))}. A public release needs one."
+        cautions.append(Fault(next(iter(unclassified.values())), message))
+    for number, rule in enumerate(definition.scores):
+        messages = _score_cautions(definition, rule)
+        cautions += [Fault(("scores", number), f"The score {rule.key} {message}.") for message in messages]
     return cautions
+
+
+def _score_cautions(definition: Definition, rule: Score) -> Iterator[str]:
+    items = [definition.items_by_key[key] for key in rule.items if key in definition.items_by_key]
+    ways = {
+        "chooses “Prefer not to say” on": [item.key for item in items if item.decline],
+        "skips": [item.key for item in items if not item.required],
+        "is not shown": [item.key for item in items if item.show_if],
+    }
+    if not rule.max_missing and (who := [f"{way} {_some(keys)}" for way, keys in ways.items() if keys]):
+        yield f"stays empty for anyone who {', or '.join(who)}. To score them too, let some answers be missing"
+    if jumbled := [item.key for item in items if _is_jumbled(item)]:
+        yield f"counts the option codes of {_some(jumbled)}, which are not in order. Check them, or give points"
+    if rule.bands and len(items) == len(rule.items) and not any(_weight_faults(definition, rule)):
+        ends = score_range(definition, rule)
+        if ends and not all(rule.band(end) for end in ends):
+            yield f"runs from {ends[0]} to {ends[1]}, beyond its bands"
 
 
 def _is_jumbled(item: FlatItem) -> bool:
@@ -214,14 +223,14 @@ def _band_faults(rule: Score) -> Iterator[str]:
             yield f"has no band between {lower.max} and {upper.min}"
 
 
-def _translation_faults(definition: Definition) -> Iterator[Fault]:
+def _translation_faults(definition: Definition, name_text: Callable[[str], str]) -> Iterator[Fault]:
     wording = definition.wording() if definition.translations else {}
     for language, texts in definition.translations.items():
         location = ("translations", language)
         if language == definition.language:
             yield Fault(location, f"{language} is the instrument's own language, so it needs no translation.")
             continue
-        if absent := [path for path in wording if not texts.get(path)]:
+        if absent := [name_text(path) for path in wording if not texts.get(path)]:
             yield Fault(location, f"The {language} translation is missing {_some(absent)}.")
         if len(texts.get("title", "")) > 200:
             yield Fault(location, f"The {language} title is longer than the limit of 200 characters.")

@@ -158,6 +158,11 @@ class FlatItem:
         start, step = exact(self.min), exact(self.step)
         return [plain(start + n * step) for n in range((exact(self.max) - start) // step + 1)]
 
+    def in_words(self, answer: Any) -> str:
+        """An answer with labels in place of codes."""
+        options = [(self.option(one), one) for one in (answer if isinstance(answer, list) else [answer])]
+        return ", ".join(option.label if option else str(one) for option, one in options)
+
     def option(self, code: Any) -> Option | None:
         """The option with this code, however it is spelt: 2, "2" or 2.0."""
         text, number = str(code).strip(), as_number(code)
@@ -207,7 +212,7 @@ class Item(Part):
         for low, high in (("min", "max"), ("earliest", "latest"), ("min_choices", "max_choices")):
             start, end = getattr(self, low), getattr(self, high)
             if start is not None and end is not None and start > end:
-                yield f"{low} ({start}) is above {high} ({end})"
+                yield f"the lower limit ({start}) is above the upper limit ({end})"
         if self.type == "integer" and any(isinstance(end, float) for end in (self.min, self.max)):
             yield "min and max should be whole numbers"
         if self.type == "matrix" and not self.rows:
@@ -237,6 +242,20 @@ class Item(Part):
             yield "only a multiple choice has exclusive options"
         if (self.min_choices or 0) > max(1, sum(not option.exclusive for option in self.options)):
             yield f"min_choices ({self.min_choices}) is more than can be chosen"
+
+    def traits(self) -> list[str]:
+        """Its type and settings in a few words each, for lists of items."""
+        low, high = (self.earliest, self.latest) if self.type == "date" else (self.min, self.max)
+        limits = [f"{word} {end}" for word, end in (("from", low), ("up to", high)) if end is not None]
+        traits = {
+            TYPE_NAMES[self.type]: True,
+            " ".join([*limits, self.unit]).strip(): self.type != "scale",
+            "optional": not self.required,
+            "offers “Prefer not to say”": self.decline,
+            "random order": self.shuffle,
+            f"attention check: {self.expect}": self.expect is not None,
+        }
+        return [words for words, applies in traits.items() if words and applies]
 
     def flatten(self) -> tuple[FlatItem, ...]:
         if self.type == "instructions":

@@ -28,37 +28,26 @@ def pilot_comments(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     )
     comments, passed, total = defaultdict(list), Counter[tuple[str, str]](), 0
     definition = version.definition
-    for code, is_preview, submitted_at, written, answers, missing in responses.values_list(
-        *columns
-    ).iterator():
+    for code, preview, finished, written, answers, missing in responses.values_list(*columns).iterator():
         total += 1
-        passed.update(missing.items() if submitted_at else ())
+        # Until a response is finished, "skipped" also stands for items that it has not reached.
+        passed.update(entry for entry in missing.items() if finished or entry[1] == DECLINED)
         for key, text in written.items():
-            given = answers.get(key, [])
-            labels = definition.option_labels.get(key, {})
-            shown = [
-                labels.get(str(one), str(one)) for one in (given if isinstance(given, list) else [given])
-            ]
-            if text:
-                comments[key].append(
-                    {
-                        "text": text,
-                        "code": code,
-                        "answer": ", ".join(shown),
-                        "preview": is_preview,
-                        "finished": submitted_at,
-                    }
-                )
-    items = [
+            answer = definition.items_by_key[key].in_words(answers[key]) if key in answers else ""
+            comments[key].append(
+                {"text": text, "code": code, "answer": answer, "preview": preview, "finished": finished}
+            )
+    entries = [
         {
-            "item": item,
-            "comments": comments[item.key],
-            "skipped": sum(passed[flat.key, SKIPPED] for flat in item.flatten() if not flat.is_other),
-            "declined": sum(passed[flat.key, DECLINED] for flat in item.flatten()),
+            "item": part,
+            "comments": comments[part.key],
+            "skipped": passed[part.key, SKIPPED],
+            "declined": passed[part.key, DECLINED],
         }
         for item in definition.written_items()
+        for part in item.rows or [item]
     ]
     count = sum(map(len, comments.values()))
     return version_page(
-        request, version, "comments", "Pilot comments", entries=items, total=total, count=count
+        request, version, "comments", "Pilot comments", entries=entries, total=total, count=count
     )

@@ -155,6 +155,34 @@ def test_scores_conditions_and_translations_follow_a_new_key(study, owner):
     assert (definition.scores[0].items, find_faults(definition)) == (("works",), [])
 
 
+def test_conditions_and_checks_keep_their_meaning_when_codes_change(study, owner):
+    rules = {"all": [{"item": "q1", "value": 1}, {"item": "q1", "op": "at_least", "value": 1}]}
+    version = versions.start_draft(
+        published(study, choice("q1", text="Awake?", expect=1), choice("q2", show_if=rules))
+    )
+    submit(owner, version_url(version, "item", "q1"), option__code=["1", "2"])
+    assert (now(version).items[0].expect, now(version).items[1].show_if.in_words()) == (
+        2,
+        "q1 is 2 and q1 is at least 2",
+    )
+    assert "“No” had the code 0 and now has 1" in owner.get(version_url(version, "publish")).text
+    submit(owner, version_url(version, "item", "q1"), option__code=["5", "4"], key="awake", expect="no")
+    assert now(version).items[0].expect == 5
+    assert now(version).items[1].show_if.in_words() == "awake is 4 and awake is at most 4"
+    review = owner.get(version_url(version, "publish"))
+    assert "q1 is now awake, so exports" in review.text
+    changes = [str(marked.change) for marked in review.context["changes"]]
+    assert {"awake, key: “q1” became “awake”", "awake, option 4: “” became “Yes”"} <= set(changes)
+
+
+def test_a_form_for_participants_numbers_its_questions_and_hides_their_keys(study, owner):
+    version = draft(
+        study, choice("depressed"), choice("lie_scale", show_if={"item": "depressed", "value": 1})
+    )
+    printed = owner.get(version_url(version, "print")).text
+    assert "question 1 is “Yes”" in printed and "depressed" not in printed and "lie_scale" not in printed
+
+
 def test_translations_stay_with_their_labels_when_codes_change(study, owner):
     spanish = {"title": "S", "items.q1.text": "¿?", "items.q1.options.0": "No.", "items.q1.options.1": "Sí"}
     version = draft(study, choice("q1"), translations={"es": spanish})

@@ -121,3 +121,20 @@ def test_the_team_reads_a_pilots_comments_by_item():
     assert make.signed_in(make.member(study, "viewer")).get(url).status_code == 403
     versions.publish(pilot)
     assert "q2-comment" not in Respondent(wave).page.text
+
+
+def test_each_statement_of_a_matrix_gets_its_own_comments_and_counts():
+    study = make.study()
+    rows = [{"key": "a", "text": "A"}, {"key": "b", "text": "B"}]
+    pilot = draft(study, choice("m", type="matrix", rows=rows, decline=True))
+    versions.start_pilot(pilot)
+    wave = wave_of(pilot)
+    person = Respondent(wave)
+    assert 'name="b-comment"' in person.page.text
+    person.send(a=0, b=1, **{"b-comment": "Odd"})
+    Respondent(wave).send(a="__declined")
+    page = make.signed_in(make.member(study)).get(
+        reverse("admin:pilot_comments", args=[study.slug, pilot.pk])
+    )
+    first, second = page.context["entries"]
+    assert (first["declined"], second["skipped"], second["comments"][0]["answer"]) == (1, 0, "Yes")

@@ -11,7 +11,7 @@ from surveys.links import Scope, issue_link
 from tests.support import make
 from tests.support.browser import assert_accessible, sign_in
 
-STATEMENTS = "I feel settled.\nI feel rushed.\nI can concentrate."
+STATEMENTS = "1. I feel settled.\n2. I feel rushed.\n3. I can concentrate."
 PASTE = """(box, text) => {
     const clipboardData = new DataTransfer();
     clipboardData.setData("text/plain", text);
@@ -46,6 +46,7 @@ def build(page):
     page.locator("[name=row-text]").first.evaluate(PASTE, STATEMENTS)
     page.get_by_label("Fill in a ready-made set").select_option("Agreement, 5 points")
     expect(page.locator("#live-preview [name=q1_3]")).to_have_count(5, timeout=60_000)
+    assert page.locator("[name=row-text]").first.input_value() == "I feel settled."
     assert_accessible(page)
     press(page, "Save")
 
@@ -120,10 +121,13 @@ def test_a_scale_is_built_fielded_reworded_and_exported_in_both_versions(site, d
     assert "I feel hurried." in answer(phone, study, {"q2": 1, "q1_1": 2, "q1_2": 4, "q1_3": 3})
 
     press(desktop, "Exports")
-    with desktop.expect_navigation():
-        desktop.locator("#content form .primary").first.click()
+    exports, context = desktop.url, desktop.context
+    press(desktop, "Make the export")
+    desktop.close()  # the progress page reloads itself, which would race with the next click
     assert jobs.run_due() == 1
-    press(desktop, "Exports")
+    desktop = context.new_page()
+    desktop.set_default_timeout(60_000)
+    desktop.goto(exports)
     with desktop.expect_download() as download:
         desktop.locator("#content").get_by_role("link", name="Download").first.click()
     with zipfile.ZipFile(download.value.path()) as archive:

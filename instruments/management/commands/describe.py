@@ -6,7 +6,6 @@ from django.core.management.base import CommandParser
 
 from instruments.commands import InstrumentCommand
 from instruments.engine import Definition, FlatItem, to_yaml
-from instruments.engine.items import TYPE_NAMES
 
 
 class Command(InstrumentCommand):
@@ -59,14 +58,16 @@ def _lines(definition: Definition) -> Iterator[str]:
         if page.show_if:
             yield f"  Page {number} is shown if {page.show_if.in_words(definition.option_labels)}."
         for item in page.items:
-            marks = [
-                TYPE_NAMES[item.type].lower(),
-                item.label or item.title,
-                "" if item.required else "optional",
-            ]
-            yield f"  {item.key}: {item.text} ({', '.join(filter(None, marks))})"
-            yield from (f"    {row.key}: {row.text}" for row in item.rows)
-            yield from (f"      {option.code} = {option.label}" for option in item.options)
+            yield f"  {item.key}: {item.text} ({', '.join(filter(None, [item.label or item.title, *item.traits()]))})"
+            for row in item.rows:
+                yield f"    {row.key}: {row.text}" + f" (attention check: {row.expect})" * (
+                    row.expect is not None
+                )
+            for option in item.options:
+                marks = " (other)" * option.other + " (exclusive)" * option.exclusive
+                yield f"      {option.code} = {option.label}{marks}" + f" ({option.points} points)" * (
+                    option.points is not None
+                )
             if item.type == "scale":
                 ends = f"{item.min} {item.low}".strip(), f"{item.max} {item.high}".strip()
                 yield f"      {ends[0]} to {ends[1]}, in steps of {item.step}"

@@ -58,9 +58,10 @@ document.addEventListener("paste", (event) => {
   if (lines.length < 2 || !event.target.matches?.(LINES)) return;
   event.preventDefault();
   let row = event.target.closest(".row");
+  const numbered = lines.every((line, index) => new RegExp(`^${index + 1}[.)]\\s+\\S`).test(line));
   lines.forEach((line, index) => {
     if (index || event.target.value) row = nextBlankRow(row);
-    cells(row)[0].value = line;
+    cells(row)[0].value = numbered ? line.replace(/^\d+[.)]\s+/, "") : line;
   });
   changed(row);
 });

@@ -42,7 +42,7 @@ def test_privacy_comes_from_the_type_unless_it_is_stated():
     assert [privacy[key] for key in keys] == ["plain", "plain", "plain", "text", "text", "identifier"]
     number = define({"key": "n", "type": "integer", "text": "?"})
     assert number.items[0].privacy is None
-    assert "No privacy class is set for n" in find_cautions(number)[0]
+    assert "No privacy class is set for n" in find_cautions(number)[0].message
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_privacy_comes_from_the_type_unless_it_is_stated():
 def test_scored_codes_out_of_order_are_questioned(codes, questioned):
     options = [{"code": code, "label": "x"} for code in codes]
     definition = define(choice("a", options=options), scores=[{"key": "s", "items": ["a"]}])
-    assert any("not in order" in caution for caution in find_cautions(definition)) is questioned
+    assert any("not in order" in caution.message for caution in find_cautions(definition)) is questioned
 
 
 def test_every_fault_is_listed_at_once():
@@ -174,13 +174,16 @@ def test_differences_name_each_change():
     old = define(choice("a"), choice("b"), choice("c"), choice("d"))
     relabelled = [YES_NO[0], {"code": 1, "label": "Sure"}]
     new = define(
-        choice("d"), choice("a", text="New?", note="n"), choice("b", options=relabelled), choice("e")
+        choice("d"),
+        choice("a", text="New?", note="n"),
+        choice("b", options=relabelled),
+        choice("e", text="E?"),
     )
     assert [(str(change), change.matters) for change in differences(old, new)] == [
         ("a, wording: “?” became “New?”", True),
         ("a, note: “” became “n”", False),
         ("b, option 1: “Yes” became “Sure”", True),
-        ("e added: ?", True),
+        ("e added: E?", True),
         ("c removed: ?", True),
         ("d, position: “3” became “1”", True),
     ]
