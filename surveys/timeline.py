@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import date, datetime
 
+from django.utils import timezone
+
 from cohorts.addresses import absolute_url
 from cohorts.errors import Refusal
 from cohorts.models import Participant, Study
@@ -20,6 +22,15 @@ class Stop:
     wave: Wave
     window: Window
     mail: MailTimes
+
+    @property
+    def place(self) -> str:
+        """Such as “occurrence 4 (day 2, time 1)”."""
+        per_day = len(self.wave.at)
+        if per_day < 2:
+            return f"occurrence {self.window.occurrence}"
+        day, time = divmod(self.window.occurrence - 1, per_day)
+        return f"occurrence {self.window.occurrence} (day {day + 1}, time {time + 1})"
 
     @property
     def mails(self) -> list[tuple[WindowMail, datetime]]:
@@ -47,6 +58,20 @@ def timeline(person: Participant) -> list[Stop]:
                 stops.append(Stop(wave, window, timetable.mail_times(person, wave.pk, window)))
                 origins[wave.pk] = window.opens_at
     return sorted(stops, key=lambda stop: (stop.window.opens_at, stop.wave.pk, stop.window.occurrence))
+
+
+def cautions(wave: Wave) -> list[str]:
+    """What is allowed but seldom meant, judged for someone in the study's zone who starts today."""
+    if wave.stopped:
+        return []
+    study = wave.study
+    person = Participant(study=study, start_date=timezone.localdate(timezone=study.zone), seed=0)
+    stops = [stop for stop in timeline(person) if stop.wave == wave]
+    if not stops and isinstance(wave.schedule.start, date):
+        return [f"“{wave}” lies wholly in the past, so no window will open. Check its date."]
+    if unmailed := sum(not stop.mails for stop in stops):
+        return [f"Quiet hours cover {unmailed} of the {len(stops)} windows of “{wave}”, which get no mail."]
+    return []
 
 
 def sample_letter(study: Study, wording: Wording, language: str, wave: str, closes: str) -> Letter:

@@ -405,11 +405,12 @@ class Schedule:
             parts = [f"Begins {self.start} after {origin}"]
         else:
             parts = [f"Begins {'when' if self.follows_wave else 'on'} {origin}"]
-        clocks = [f"a random time in {clock}" if clock.is_random else str(clock) for clock in self.at]
+        clocks = [f"at a random time in {clock}" if clock.is_random else f"at {clock}" for clock in self.at]
         if clocks or not self.follows_wave:
-            parts.append(f"opens at {' and '.join(clocks) or f'{DEFAULT_TIME:%H:%M}'}")
+            parts.append(f"opens {' and '.join(clocks) or f'at {DEFAULT_TIME:%H:%M}'}")
         if self.times > 1:
-            parts.append(f"runs {self.times} times, {self.every} apart")
+            total = f" ({self.occurrences} windows)" if self.per_day > 1 else ""
+            parts.append(f"runs {self.times} times, {self.every} apart{total}")
         parts.append(f"stays open for {self.open_for}")
         if self.reminders:
             parts.append(f"reminds after {' and '.join(map(str, self.reminders))}")

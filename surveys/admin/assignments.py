@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from django import forms
 from django.contrib import admin, messages
@@ -10,7 +11,7 @@ from django.db import transaction
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
-from django.utils import timezone
+from django.utils import dateformat, timezone
 from django.utils.html import format_html
 
 from cohorts.access import Ability
@@ -34,6 +35,10 @@ def progress_tests(now: datetime) -> dict[str, Q]:
         "overdue": is_overdue(now),
         "missed": is_missed(now),
     }
+
+
+def in_zone(moment: datetime, zone: ZoneInfo) -> str:
+    return dateformat.format(moment.astimezone(zone), "j\xa0M\xa0Y, H:i\xa0T")
 
 
 class ProgressFilter(admin.SimpleListFilter):
@@ -73,10 +78,10 @@ class AssignmentAdmin(StudyScopedAdmin):
     view_ability = Ability.PROGRESS
     change_ability = Ability.CONTACTS
     can_add = can_delete = False
-    list_display = ["person", "wave", "occurrence", "progress", "opens_at", "closes_at", "completed_at"]
+    list_display = ["person", "window", "progress", "opens", "closes"]
     list_display_links = None
     list_filter = [ProgressFilter, "wave", "participant__cohort"]
-    list_select_related = ["participant", "wave"]
+    list_select_related = ["participant__study", "wave"]
     extra_lookups = ("occurrence",)
     search_fields = ["participant__code__iexact"]
     search_help_text = "A participant's code"
@@ -116,11 +121,24 @@ class AssignmentAdmin(StudyScopedAdmin):
             '<a href="{}">{}</a> <span class="muted">{}</span>', url, person.code, ", ".join(notes)
         )
 
-    @admin.display(description="Progress")
+    @admin.display(description="Window", ordering="occurrence")
+    def window(self, assignment: Assignment) -> str:
+        return f"{assignment.wave} {assignment.occurrence}"
+
+    @admin.display(description="Opens", ordering="opens_at")
+    def opens(self, assignment: Assignment) -> str:
+        return in_zone(assignment.opens_at, assignment.participant.zone)
+
+    @admin.display(description="Closes", ordering="closes_at")
+    def closes(self, assignment: Assignment) -> str:
+        return in_zone(assignment.closes_at, assignment.participant.zone)
+
+    @admin.display(description="Progress", ordering="completed_at")
     def progress(self, assignment: Any) -> str:
         now = timezone.now()
         if assignment.completed_at:
-            return format_html('<span class="badge good">{}</span>', "Answered")
+            when = in_zone(assignment.completed_at, assignment.participant.zone)
+            return format_html('<span class="badge good">Answered</span><div class="muted">{}</div>', when)
         if assignment.closes_at <= now:
             badge, words = "bad", "Missed"
         elif now - assignment.opens_at > assignment.closes_at - now:

@@ -97,11 +97,11 @@ def mail_text(request: HttpRequest, study: Study, kind: str, language: str) -> H
     letter = preview(study, Wording(text.subject, text.body) if form.is_valid() else wording, language)
     if action == "test" and form.is_valid():
         try:
-            _send_test(letter, request.user)
+            address = _send_test(letter, request.user)
         except Refusal as refusal:
             messages.error(request, str(refusal))
         else:
-            messages.success(request, "The mail server has taken a test for your own address.")
+            messages.success(request, f"A test is on its way to {address}.")
     return render_page(
         request,
         "admin/mail/text.html",
@@ -125,13 +125,16 @@ def _store(request: HttpRequest, text: MailText, *, remove: bool) -> None:
     messages.success(request, "Your wording is removed." if remove else "Saved. Mail from now on uses it.")
 
 
-def _send_test(letter: Letter, user: Any) -> None:
+def _send_test(letter: Letter, user: Any) -> str:
     """Sent at once, so that the server's own answer can be shown."""
     if reason := reason_to_hold(letter.study):
         raise Refusal(f"No test was sent. {reason}")
     if not user.email:
-        raise Refusal("No test was sent, because your account has no email address.")
+        raise Refusal(
+            "No test was sent, because your account has no email address. Add one under My account."
+        )
     with server.Line() as line:
         if failure := line.send(letter.email(user.email, new_token())):
             raise Refusal(f"The test failed. {failure.cause}")
     audit.record("mail.tested", letter.study, by=user)
+    return str(user.email)

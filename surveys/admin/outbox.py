@@ -20,9 +20,10 @@ from cohorts.access import Ability, may
 from cohorts.admin_pages import Section
 from cohorts.errors import Refusal
 from cohorts.scoped_admin import StudyScopedAdmin
+from surveys.admin.assignments import in_zone
 from surveys.links import issue_link
 from surveys.mail import outbox, server
-from surveys.mail.checks import with_facts
+from surveys.mail.checks import reason_to_hold, with_facts
 from surveys.mail.wording import Letter, StudyTexts
 from surveys.models import Message
 
@@ -39,11 +40,15 @@ class OutboxAdmin(StudyScopedAdmin):
     menu_title = "Outbox"
     view_ability = change_ability = Ability.CONTACTS
     can_add = can_delete = False
-    list_display = ["what", "recipient", "status", "scheduled_at", "sent_at", "why"]
+    list_display = ["what", "recipient", "status", "when"]
     list_filter = ["state"]
-    list_select_related = ["participant", "assignment__wave"]
-    search_fields = ["participant__code__iexact"]
-    search_help_text = "A participant's code"
+    list_select_related = ["study", "participant__study", "assignment__wave"]
+    search_fields = [
+        "participant__code__iexact",
+        "participant__contact__email__iexact",
+        "participant__contact__name",
+    ]
+    search_help_text = "A participant's code, name or email address"
     ordering = ["-pk"]
     actions = ["retry"]
     change_list_template = "admin/mail/outbox.html"
@@ -62,10 +67,16 @@ class OutboxAdmin(StudyScopedAdmin):
     @admin.display(description="Status", ordering="state")
     def status(self, message: Message) -> str:
         badge = BADGES.get(State(message.state), "")
-        return format_html('<span class="badge {}">{}</span>', badge, message.get_state_display())
+        words = message.get_state_display()
+        return format_html('<span class="badge {}">{}</span> {}', badge, words, self.why(message))
 
-    @admin.display(description="Cause")
+    @admin.display(description="Sent or due", ordering="scheduled_at")
+    def when(self, message: Message) -> str:
+        return in_zone(message.sent_at or message.scheduled_at, (message.participant or message.study).zone)
+
     def why(self, message: Message) -> str:
+        if message.state == State.HELD and not reason_to_hold(message.study):
+            return "There was no mail server then. Choose “Try again” to send it."
         if message.cause and message.due_at and message.due_at > timezone.now() and not message.claim:
             return f"{message.cause} (Next try in {timeuntil(message.due_at, timezone.now() - MINUTE)}.)"
         return message.cause
@@ -112,7 +123,7 @@ class OutboxAdmin(StudyScopedAdmin):
             self.what(message),
             original=message,
             status=self.status(message),
-            why=self.why(message),
+            when=self.when(message),
             address=facts.address,
             letter=Letter.of(message, StudyTexts([message.study_id]), facts.name, link or STAND_IN, ""),
             link=link,

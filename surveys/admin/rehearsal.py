@@ -21,7 +21,7 @@ WINDOWS_A_PAGE = 50
 class PersonForm(forms.Form):
     start = forms.DateField(label="Start date", widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
     timezone = forms.ChoiceField(label="Time zone", choices=zone_choices)
-    cohort: Any = forms.ModelChoiceField(None, required=False, empty_label="Every wave")
+    cohort: Any = forms.ModelChoiceField(None, required=False, empty_label="All cohorts")
     language = forms.CharField(max_length=20, validators=[validate_language])
 
     def __init__(self, study: Study, given: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """The form in which a researcher sets up a wave, in the same words as the study file."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
@@ -11,9 +12,17 @@ from django.utils.safestring import SafeString
 from cohorts.errors import Refusal
 from instruments.models import InstrumentVersion
 from surveys.models import Wave
+from surveys.timing import Span, TimeOfDay, read_start
 from surveys.waves import MAX_INSTRUMENTS, check_instruments
 
 SPARE_ROWS = 2
+READERS: dict[str, Callable[[str], object]] = {
+    "start": read_start,
+    "at": TimeOfDay.parse,
+    "every": Span.parse,
+    "open_for": Span.parse,
+    "reminders": Span.parse,
+}
 
 
 def version_label(version: InstrumentVersion) -> str:
@@ -134,6 +143,21 @@ class WaveForm(forms.ModelForm[Wave]):
             except Refusal as refusal:
                 raise forms.ValidationError(str(refusal)) from None
         return versions
+
+    def clean(self) -> dict[str, Any]:
+        """Reads each field by itself, so that every mistyped one is shown at once."""
+        for name, read in READERS.items():
+            value = self.cleaned_data.get(name) or []
+            try:
+                for text in value if isinstance(value, list) else [value]:
+                    read(text)
+            except Refusal as refusal:
+                self.add_error(name, str(refusal))
+        return self.cleaned_data
+
+    def _post_clean(self) -> None:
+        if not self.errors.keys() & READERS.keys():  # the schedule as a whole can be judged only then
+            super()._post_clean()  # type: ignore[misc]
 
     def clean_times(self) -> int:
         times: int = self.cleaned_data["times"]

@@ -14,6 +14,7 @@ from instruments.models import InstrumentVersion
 from surveys import planning
 from surveys.admin.wave_form import WaveForm, version_label
 from surveys.models import Response, Wave
+from surveys.timeline import cautions
 from surveys.timing import TimingError
 from surveys.waves import can_be_removed, move_to_version, set_instruments
 
@@ -79,6 +80,8 @@ class WaveAdmin(StudyScopedAdmin):
         wave = form.instance
         set_instruments(wave, form.cleaned_data["asks"], by=request.user)
         planning.notice_changes(wave.study)
+        for caution in cautions(wave):
+            messages.warning(request, caution)
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any

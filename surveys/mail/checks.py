@@ -43,6 +43,7 @@ def with_facts(messages: QuerySet[Message], now: datetime) -> list[Facts]:
         assignment__completed_at__isnull=True,
         assignment__closes_at__gt=now,
     )
+    newer_of_this_wave = newer.filter(assignment__wave=OuterRef("assignment__wave"))
     of_this_window = theirs.filter(
         assignment=OuterRef("assignment"), scheduled_at__gt=OuterRef("scheduled_at")
     )
@@ -59,7 +60,8 @@ def with_facts(messages: QuerySet[Message], now: datetime) -> list[Facts]:
             name=F("participant__contact__name"),
             bounced_at=F("participant__contact__bounced_at"),
             has_newer=Case(
-                When(is_late, then=Exists(newer)),
+                When(is_late & Q(kind=WindowMail.REMINDER), then=Exists(newer)),
+                When(is_late, then=Exists(newer_of_this_wave)),  # or they might never hear of this wave
                 default=Exists(of_this_window),
                 output_field=BooleanField(),
             ),

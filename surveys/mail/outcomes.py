@@ -54,7 +54,8 @@ class Failure:
 def judge(error: Exception, step: Step) -> Failure:
     code, reply = _reply(error)
     if code is None:
-        detail = ADDRESS.sub("[address]", str(error))[:200] or type(error).__name__
+        words = re.sub(r"\[Errno -?\d+\] ", "", str(error))
+        detail = ADDRESS.sub("[address]", words)[:200] or type(error).__name__
         if step is Step.CONNECTING:
             if isinstance(error, ssl.SSLCertVerificationError | smtplib.SMTPNotSupportedError):
                 return Failure(Fault.SENDER, f"A secure login to the mail server failed: {detail}")

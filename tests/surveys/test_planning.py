@@ -101,10 +101,22 @@ def test_after_downtime_a_person_gets_only_the_newest_mail(clock, smtp):
     make.wave(study, "long", at=["08:00"], open_for="14 days", reminders=["1 day", "2 days"])
     make.wave(study, "diary", **DAILY | {"open_for": "3 days"})
     person = make.participant(study)
+    assert clock.tick("2027-01-01 08:00") == 1
     assert clock.tick("2027-01-05 12:00") == 1
-    assert smtp.received[0].message["Subject"] == "Diary: your survey is open"
-    assert Message.objects.get(state="sent").assignment.occurrence == 5
+    assert smtp.received[1].message["Subject"] == "Diary: your survey is open"
+    assert Message.objects.filter(state="sent").latest("sent_at").assignment.occurrence == 5
     assert [row[:2] for row in opened(person)] == [("long", 1), ("diary", 3), ("diary", 4), ("diary", 5)]
+
+
+def test_someone_enrolled_at_noon_is_invited_to_each_wave_that_is_open(clock, smtp):
+    study = make.study()
+    make.wave(study, "baseline")
+    make.wave(study, "diary", at=["09:00", "11:00"], open_for="4 hours")
+    clock.set("2027-01-01 12:00")
+    make.participant(study)
+    clock.tick()
+    sent = Message.objects.filter(state="sent").values_list("assignment__wave__key", "assignment__occurrence")
+    assert sorted(sent) == [("baseline", 1), ("diary", 2)]
 
 
 def test_a_pause_sends_nothing_and_resuming_sends_no_burst(clock, smtp):

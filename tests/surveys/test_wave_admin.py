@@ -1,3 +1,5 @@
+from datetime import time
+
 import pytest
 from django.urls import reverse
 from django.utils import timezone
@@ -222,3 +224,30 @@ def test_a_failed_test_send_says_why_and_keeps_the_text(study, owner, smtp):
     page = owner.post(url("mail_text", "sleep", "invitation", "en"), text).text
     assert "553 not your address" in page
     assert "My words {link}" in page
+
+
+def test_every_mistyped_field_is_shown_at_once(study, owner):
+    form = wave_form(study, start="1/3/2027", every="daily", times=3, reminders="soon")
+    assert set(errors(owner.post(url("surveys_wave_add"), form))) == {"start", "every", "reminders"}
+
+
+def test_saving_warns_of_a_past_date_and_of_windows_inside_quiet_hours(study, owner):
+    study.quiet_from, study.quiet_until = time(21), time(8)
+    study.save()
+
+    def saved(**fields):
+        return owner.post(url("surveys_wave_add"), wave_form(study, **fields), follow=True).text
+
+    assert "wholly in the past" in saved(key="old", start="2025-03-01")
+    assert "cover 1 of the 2 windows" in saved(key="late", at="12:00, 22:00", open_for="2 hours")
+    assert 'class="warning"' not in saved(key="sound")
+
+
+def test_the_lists_are_in_each_persons_own_time_and_the_outbox_finds_a_name(study, owner, clock):
+    make.wave(study, at=["09:00"])
+    make.participant(study, name="Ann Sample", timezone="Asia/Tokyo")
+    make.participant(study)
+    clock.tick("2027-01-01 08:00")
+    assert "09:00\xa0JST" in owner.get(url("surveys_assignment_changelist")).text
+    found = owner.get(url("surveys_message_changelist"), {"q": "ann"}).text
+    assert ("09:00\xa0JST" in found, "CET" in found) == (True, False)
