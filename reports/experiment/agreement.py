@@ -34,6 +34,8 @@ def body(sample: Sample, section: Section) -> None:
     load, found = load_column(sample), {}
     for column in columns:
         with section.attempt(column):
+            if not sample.has(column):
+                raise Refusal("None of the analysed blocks has a value.")
             found[column] = within_correlation(sample.blocks, column, load, "participant")
     for (column, each), p in zip(found.items(), holm([each.p for each in found.values()]), strict=True):
         section.numbers[f"r {column}"] = each.r
@@ -65,7 +67,7 @@ def behaviour(sample: Sample, section: Section) -> None:
             [column, *(number(mean[column], 2) if mean.notna()[column] else "" for mean in means)]
             for column in columns
         ]
-        header = ["Measure", *(f"{name.replace('_', ' ')}: {level}" for name, level in levels)]
+        header = ["Measure", *(f"{name}: {level}" for name, level in levels)]
         section.tables.append(Table("Mean of each measure at each level", header, rows))
     if sample.has("task_clock"):
         clocks = sample.blocks["task_clock"].value_counts()

@@ -10,6 +10,7 @@ from reports.stats.mixed import MixedFit, fit_simplifying
 from surveys.experiments.planted import CORE_ITEMS, SUPERVISOR_ITEMS
 
 CROWDED_END = 0.15
+_MOVES = {"supported": "raises", "against": "lowers", "unclear": "has no clear effect on"}
 SCALE_MODELS = {
     "One factor": f"load =~ {' + '.join((*CORE_ITEMS, *SUPERVISOR_ITEMS))}",
     "Two factors": f"core =~ {' + '.join(CORE_ITEMS)}; supervisor =~ {' + '.join(SUPERVISOR_ITEMS)}",
@@ -67,22 +68,23 @@ def effects(sample: Sample, section: Section) -> None:
         with section.attempt(subscale):
             fit = fit_simplifying(sample.coded, factorial_formula(sample, subscale))
             section.formulas[subscale] = fit.formula
-            section.tables.append(_model_table(subscale, fit))
+            section.tables.append(_model_table(sample, subscale, fit))
             for effect in fit.fixed:
                 for name in ("estimate", "se", "df", "p"):
                     section.numbers[f"{name} {subscale} {effect.term}"] = getattr(effect, name)
             for factor, levels in sample.design.factors.items():
                 predicted = sample.targets.get(factor) == subscale
                 if predicted or not sample.targets:
-                    effect = fit[factor]
-                    verdict = judge(effect.estimate, effect.p)
-                    moved = {"supported": "raises", "against": "lowers", "unclear": "has no clear effect on"}
-                    section.find(
-                        verdict if predicted else "note",
-                        f"{factor} {moved[verdict]} {subscale}: {effect.estimate:+.1f} points from "
-                        f"{levels[0]} to {levels[-1]} (95% interval {span(effect.ci)}, {p_clause(effect.p)}).",
-                    )
-                    points.append(Point(f"{factor} → {subscale}", effect.estimate, *effect.ci))
+                    for term, level in sample.contrasts(factor):
+                        effect = fit[term]
+                        verdict = judge(effect.estimate, effect.p)
+                        section.find(
+                            verdict if predicted else "note",
+                            f"{factor} {_MOVES[verdict]} {subscale}: {effect.estimate:+.1f} points from "
+                            f"{levels[0]} to {level} (95% interval {span(effect.ci)}, {p_clause(effect.p)}).",
+                        )
+                        which = f"{factor} ({level})" if len(levels) > 2 else factor
+                        points.append(Point(f"{which} → {subscale}", effect.estimate, *effect.ci))
     if points:
         section.charts.append(
             Chart("dots", "Effects of the factors", [Series("Effect", points)], y_label="Points", reference=0)
@@ -93,7 +95,13 @@ def effects(sample: Sample, section: Section) -> None:
         )
 
 
-def _model_table(subscale: str, fit: MixedFit) -> Table:
+def _model_table(sample: Sample, subscale: str, fit: MixedFit) -> Table:
+    terms = [
+        f"The term {term} is {level} against {levels[0]}."
+        for factor, levels in sample.design.factors.items()
+        if len(levels) > 2
+        for term, level in sample.contrasts(factor)
+    ]
     rows = [
         [e.term, number(e.estimate, 2), span(e.ci, 2), number(e.se, 2), number(e.df), p_text(e.p)]
         for e in fit.fixed
@@ -102,7 +110,7 @@ def _model_table(subscale: str, fit: MixedFit) -> Table:
         f"The model of {subscale}",
         ["Term", "Estimate", "95% interval", "SE", "df", "p"],
         rows,
-        note=" ".join([f"Model used: {fit.formula}.", *fit.simplified, *fit.warnings]),
+        note=" ".join([f"Model used: {fit.formula}.", *terms, *fit.simplified, *fit.warnings]),
         folded=True,
     )
 

@@ -35,18 +35,34 @@ def mediation(sample: Sample, section: Section) -> None:
             low, high = path.indirect_ci
             verdict: Verdict = "supported" if high < 0 else "against" if low > 0 else "unclear"
             goes = {"supported": "lower", "against": "higher", "unclear": "no clear change in"}[verdict]
+            overall = (
+                "lowers"
+                if path.total_ci[1] < 0
+                else "raises"
+                if path.total_ci[0] > 0
+                else "does not clearly change"
+            )
+            opposed = ", because its direct path runs the other way" * (path.direct * path.indirect < 0)
+            # A path through load explains an effect only if the factor has that effect.
+            explains = verdict != "supported" or overall == "lowers"
             section.find(
-                verdict,
-                f"Through {item}, {factor} goes with {goes} {outcome}: {number(path.indirect, 3)} "
-                f"(95% interval {span(path.indirect_ci, 3)}).",
+                verdict if explains else "note",
+                f"The path from {factor} through {item} goes with {goes} {outcome}: {number(path.indirect, 3)} "
+                f"(95% interval {span(path.indirect_ci, 3)}). In all, the factor {overall} {outcome} "
+                f"({number(path.total, 3)}, {span(path.total_ci, 3)}){'' if explains else opposed}.",
             )
             section.numbers[f"indirect {factor}"] = path.indirect
-            sizes = [number(path.a), number(path.b, 4), number(path.direct, 3), number(path.indirect, 3)]
-            rows.append([f"{factor} → {item}", *sizes, span(path.indirect_ci, 3)])
+            parts = (
+                (path.indirect, path.indirect_ci),
+                (path.direct, path.direct_ci),
+                (path.total, path.total_ci),
+            )
+            sizes = [f"{number(size, 3)} ({span(interval, 3)})" for size, interval in parts]
+            rows.append([f"{factor} → {item}", number(path.a), number(path.b, 4), *sizes])
             points.append(Point(f"{factor} → {item}", path.indirect, low, high))
     if rows:
-        header = ["Path", "Factor to load", "Load to performance", "Direct", "Indirect", "95% interval"]
-        section.tables.append(Table("Paths", header, rows))
+        header = ["Path", "Factor to load", "Load to performance", "Indirect", "Direct", "Total"]
+        section.tables.append(Table("Paths, with 95% intervals", header, rows))
         series = [Series("Indirect effect", points)]
         section.charts.append(
             Chart("dots", "Indirect effects", series, y_label=outcome, reference=0, digits=3)
@@ -114,8 +130,8 @@ def capacity(sample: Sample, section: Section) -> None:
     else:
         section.find(
             "unclear",
-            f"There is no clear capacity limit: the best breakpoint, at a sum of {knots[best]:.0f}, changes "
-            f"BIC by {-gain:+.1f}, and it takes a fall of {STRONG_BIC} to count as strong evidence.",
+            f"There is no clear capacity limit: the best breakpoint, at a sum of {knots[best]:.0f}, does "
+            f"not beat a straight line by the {STRONG_BIC} points of BIC that count as strong evidence.",
         )
     # What is left of performance, put back on the fitted line, so that the plot shows what the model saw.
     bend = change[best] if gain > STRONG_BIC else 0.0

@@ -13,7 +13,7 @@ from cohorts.errors import Refusal
 from cohorts.jobs import Progress
 from cohorts.models import Job
 from reports.experiment.analysis import ANALYSES, answer
-from reports.experiment.data import collect
+from reports.experiment.data import Collected, collect
 from reports.experiment.findings import Section, Table
 from reports.experiment.refit import r_script
 from reports.experiment.stored import data_stamp
@@ -23,6 +23,7 @@ from reports.plots.drawing import inline_svg
 from reports.snapshot import snapshot
 from reports.tables import study_data
 from surveys.experiments.allocation import allocations_of
+from surveys.experiments.columns import block_columns
 from surveys.experiments.plan import Plan
 from surveys.experiments.planted import Planted
 from surveys.experiments.preregistration import NO_REASON, latest_protocol, preregistration_of
@@ -77,11 +78,28 @@ def write_report(wave: Wave, progress: Callable[[int, int, str], object] = lambd
         "sections": [
             (section, [_figure(chart, synthetic) for chart in section.charts]) for section in sections
         ],
+        "glossary": _glossary(wave, collected),
         "script": script,
     }
     body = render_to_string("experiment/report.html", context)
     values = {"body": body, "script": script, "data_stamp": stamp, "made_at": now}
     return Written(ExperimentReport.objects.update_or_create(wave=wave, defaults=values)[0], sections)
+
+
+def _glossary(wave: Wave, collected: Collected) -> Table:
+    """The report names things as the export does, so that each number can be traced to its column."""
+    definition = collected.version.definition
+    rows = [[item.key, ": ".join(filter(None, [item.label, item.text]))] for item in definition.items]
+    rows += [[score.key, score.description or score.name] for score in definition.scores]
+    rows += [
+        [each.name, each.label] for each in block_columns(wave.study) if not each.label.startswith("Agent ")
+    ]
+    return Table(
+        "What the names mean",
+        ["Name", "Meaning"],
+        [row for row in rows if collected.sample.has(row[0])],
+        folded=True,
+    )
 
 
 def _figure(chart: Chart, synthetic: bool) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import stats
 
 from cohorts.errors import Refusal
-from surveys.experiments.design import Design
+from surveys.experiments.design import Design, Level
 from surveys.experiments.planted import CORE_ITEMS, SUPERVISOR_ITEMS
 
 FEWEST_PEOPLE = 5
@@ -60,6 +60,11 @@ class Sample:
         middle = range(2, len(self.design.factors[factor]))
         return [factor, *(f"{factor}_level{level}" for level in middle)]
 
+    def contrasts(self, factor: str) -> list[tuple[str, Level]]:
+        """Each coded column, with the level that it compares with the first."""
+        levels = self.design.factors[factor]
+        return list(zip(self.codes(factor), [levels[-1], *levels[1:-1]], strict=True))
+
     def codes_without(self, factor: str = "") -> list[str]:
         return [code for name in self.design.factors if name != factor for code in self.codes(name)]
 
@@ -68,7 +73,7 @@ class Sample:
         """Each level against the first, centred. For two levels that is -0.5 and +0.5."""
         coded = self.blocks.copy()
         for factor, levels in self.design.factors.items():
-            for column, level in zip(self.codes(factor), [levels[-1], *levels[1:-1]], strict=True):
+            for column, level in self.contrasts(factor):
                 coded[column] = self.blocks[factor].isin([level, str(level)]) - 1 / len(levels)
         return coded
 

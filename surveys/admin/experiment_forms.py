@@ -63,7 +63,8 @@ class DesignForm(forms.Form):
         "Factors",
         "One a line, such as “ambiguity: low, high”. The built-in task acts on reliability_variance, "
         "sampling_rate, heterogeneity and ambiguity (low, medium, high), crew_size (1 to 8) and "
-        "reliability_shift (none, drop). Any other name is allowed too.",
+        "reliability_shift (none, drop). Any other name is allowed too. "
+        "They are kept in a fixed order: the built-in ones, then yours by name.",
         rows=5,
         required=True,
     )

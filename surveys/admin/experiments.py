@@ -23,8 +23,8 @@ from surveys.experiments import preregistration
 from surveys.experiments.allocation import Balance, Standing, allocations_of
 from surveys.experiments.design import Design
 from surveys.experiments.materials import read_materials
-from surveys.experiments.plan import suggested_hypotheses
-from surveys.experiments.protocol import own_documents, set_design, set_materials
+from surveys.experiments.plan import PLANNABLE, cautions, impossible_analyses, suggested_hypotheses
+from surveys.experiments.protocol import asked_keys, own_documents, set_design, set_materials
 from surveys.models import Wave
 from surveys.models.experiments import Deviation
 
@@ -114,6 +114,7 @@ def balance(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         wave,
         "balance",
         shows_people=may(request.user, Ability.PROGRESS, study),
+        cautions=cautions(design, asked_keys(wave)),
         orders=orders,
         cells=[list(cell.values()) for cell in design.cells],
         cohorts=cohorts,
@@ -199,16 +200,21 @@ def plan(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
                     raise Refusal("Change something in the plan, or say what else changed.")
                 return _done(request, wave, "experiment_preregistration", "The deviation is recorded.")
         return experiment_page(request, wave, "plan", form=amendment, frozen=frozen)
-    layout = Design.from_document(wave.design)
-    suggested = {"hypotheses": suggested_hypotheses(layout), "target_n": 5 * len(layout.orders)}
+    layout, asked = Design.from_document(wave.design), asked_keys(wave)
+    suggested = {
+        "hypotheses": suggested_hypotheses(layout, asked),
+        "target_n": 5 * len(layout.orders),
+        "analyses": [key for key in PLANNABLE if key not in impossible_analyses(layout, asked)],
+    }
     form, preview = PlanForm(request.POST or None, suggested), None
+    warnings = cautions(layout, asked, form.plan() if form.is_valid() else None)
     if form.is_valid():
         with showing_refusal(form):
             if "freeze" in request.POST:
                 preregistration.freeze(wave, form.plan(), by=request.user)
                 return _done(request, wave, "experiment_preregistration", "The protocol is frozen.")
             preview = mark_safe(render_markdown(preregistration.draft(wave, form.plan()).text))
-    return experiment_page(request, wave, "plan", form=form, preview=preview)
+    return experiment_page(request, wave, "plan", form=form, preview=preview, cautions=warnings)
 
 
 @study_page("experiments/<int:pk>/preregistration/reason/", "experiment_reason", Ability.MANAGE)

@@ -86,7 +86,7 @@ def _check_names(wave: Wave, names: set[str]) -> None:
     for name in sorted(names):
         if not _NAME.fullmatch(name) or name.startswith(PREFIX):
             faults.append(
-                f"{name[:40]!r} cannot name a measure: use up to 27 small letters, digits and underscores, "
+                f"{name[:40]!r} cannot name a measure: use up to 27 letters a to z, digits and underscores, "
                 f"starting with a letter. Exports add {PREFIX} themselves."
             )
         elif name in own:

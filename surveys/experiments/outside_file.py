@@ -1,6 +1,7 @@
 """Reads outside measures from a table with a row per person and block."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 
 from cohorts.errors import Refusal
@@ -11,6 +12,13 @@ from surveys.experiments.outside import OutsideRow
 
 _PERSON = ("participant", "code", *ID_HEADERS)
 _WITH_UNIT = re.compile(r"-?\d[\d.,]{0,20} ?[^\d\s.,:/-][^\d\s]{0,5}")
+
+
+def _measure_name(header: str) -> str:
+    """The header "Skin conductance (µS)" gives skin_conductance_us."""
+    letters = unicodedata.normalize("NFKD", header.lower()).replace("μ", "u")
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return re.sub(r"[\W_]+", "_", plain).strip("_").removeprefix(PREFIX)
 
 
 def read_outside_measures(
@@ -28,7 +36,7 @@ def read_outside_measures(
             continue
         # Numbers with a unit are meant as a measure too, so they are listed as faults and not left out.
         if table.is_numeric(column) or any(map(_WITH_UNIT.fullmatch, table.cells(column))):
-            name = re.sub(r"[\W_]+", "_", header.lower()).strip("_").removeprefix(PREFIX)
+            name = _measure_name(header)
             if columns.setdefault(name, column) != column:
                 raise Refusal(f"Two columns would both be the measure {name}. Rename or delete one.")
     if not columns:
@@ -46,4 +54,6 @@ def read_outside_measures(
             given = {name: value for name, each in values.items() if (value := each[index]) is not None}
             rows.append(OutsideRow(who, number, given, 1 if nth is None else nth, table.row_numbers[index]))
     table.check()
+    if empty := sum(each.count(None) for each in values.values()):
+        table.notices.append(f"Cells with no value, which change nothing that is stored: {empty:,}.")
     return rows, table.notices

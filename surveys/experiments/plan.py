@@ -1,5 +1,6 @@
 """What a preregistration fixes, as data and as a document. This module imports no Django."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from surveys.experiments.design import Design
+from surveys.experiments.planted import CORE_ITEMS, SUPERVISOR_ITEMS
 
 
 @dataclass(frozen=True)
@@ -110,12 +112,47 @@ class Protocol(BaseModel):
         return changes
 
 
-def suggested_hypotheses(design: Design) -> str:
+def suggested_hypotheses(design: Design, asked: Collection[str]) -> str:
+    """One for each prediction about an item or score that the wave asks."""
+    testable = [(name, item) for name, item in design.targets.items() if item in asked]
+    distinct = ", and {} moves it more than it moves the other subscales" if len(testable) > 1 else ""
     return "\n".join(
         f"H{number}. {item} is rated higher when {name} is {design.factors[name][-1]} than when it is "
-        f"{design.factors[name][0]}, and {name} moves it more than it moves the other subscales."
-        for number, (name, item) in enumerate(design.targets.items(), 1)
+        f"{design.factors[name][0]}{distinct.format(name)}."
+        for number, (name, item) in enumerate(testable, 1)
     )
+
+
+def impossible_analyses(design: Design, asked: Collection[str]) -> dict[str, str]:
+    """The questions that this design and these items cannot answer, each with the cause."""
+    predicted = {item for item in design.targets.values() if item in asked}
+    found = {}
+    if not all(item in asked for item in (*CORE_ITEMS, *SUPERVISOR_ITEMS)):
+        found["scale"] = "it needs the ten items of NASA-TLX-S"
+    if not predicted:
+        found["distinct"] = found["mediation"] = "no factor is predicted to raise an item of this wave"
+    elif len(predicted | {item for item in SUPERVISOR_ITEMS if item in asked}) < 2:
+        found["distinct"] = "it needs two subscales or more"
+    return found
+
+
+def cautions(design: Design, asked: Collection[str], plan: Plan | None = None) -> list[str]:
+    """What a team should know before it freezes, since a freeze is final."""
+    found = [
+        f"{name} should raise {item}, but no instrument of this wave asks that. Add NASA-TLX-S to the wave, "
+        "or give the factor a prediction of your own."
+        for name, item in design.targets.items()
+        if item not in asked
+    ]
+    if plan:
+        found += [
+            f"“{QUESTIONS[key].title}” is planned, but cannot be answered: {cause}."
+            for key, cause in impossible_analyses(design, asked).items()
+            if key in plan.analyses
+        ]
+        if plan.target_n % (orders := len(design.orders)):
+            found.append(f"{plan.target_n} people cannot be shared equally among {orders} orders.")
+    return design.cautions() + found
 
 
 def write_document(
@@ -133,7 +170,7 @@ def write_document(
     sections = [
         f"# Preregistration: {study}, {wave}",
         "**This study is synthetic: a rehearsal with made-up people.**" if synthetic else "",
-        f"Frozen on {at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}. {timing}",
+        f"Frozen on {at.astimezone(UTC):%Y-%m-%d at %H:%M} UTC. {timing}",
         "## Hypotheses",
         plan.hypotheses.replace("\n", "  \n"),
         "## Sample",
@@ -145,7 +182,9 @@ def write_document(
         "order with the fewest completed or active people when they begin.",
         _bullets([f"{name}: {', '.join(map(str, levels))}" for name, levels in design.factors.items()]),
         "Settings:",
-        _bullets([f"{name}: {value}" for name, value in settings.items() if value not in (None, "", {})]),
+        _bullets(
+            [f"{name}: {_in_words(value)}" for name, value in settings.items() if value not in (None, "", {})]
+        ),
         "## Planned models",
         "Tests are two-sided, at the 5% level. Any other analysis is exploratory.",
         _bullets([f"**{QUESTIONS[key].title}** {QUESTIONS[key].method}" for key in plan.analyses]),
@@ -163,11 +202,26 @@ def write_document(
 
 
 def _changed(whose: str, before: dict[str, Any], after: dict[str, Any]) -> list[str]:
-    return [
-        f"{whose} {name} changed from {before[name]!r} to {value!r}."
-        for name, value in after.items()
-        if value != before[name]
-    ]
+    changes = []
+    for name in dict.fromkeys([*before, *after]):
+        old, new = before.get(name), after.get(name)
+        if isinstance(old, dict) and isinstance(new, dict):
+            changes += _changed(f"{whose} {name}:", old, new)
+        elif old != new:
+            changes.append(f"{whose} {name} changed from {_in_words(old)} to {_in_words(new)}.")
+    return changes
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if value in (None, "", [], {}):
+        return "nothing"
+    if isinstance(value, dict):
+        return "; ".join(f"{name}: {_in_words(each)}" for name, each in value.items())
+    if isinstance(value, list):
+        return f"({', '.join(map(str, value))})"
+    return f"“{' '.join(value.split())}”" if isinstance(value, str) else f"{value:g}"
 
 
 def _bullets(lines: list[str]) -> str:

@@ -114,7 +114,7 @@ def release_files(study: Study) -> dict[str, str]:
     }
     for frozen in Preregistration.objects.filter(wave__study=study).select_related("wave"):
         listed = [
-            f"{number}. After {each.people_before} people had begun: {' '.join(each.change.split())} "
+            f"{number}. {each.timing.capitalize()}: {' '.join(each.change.split())} "
             f"Reason: {' '.join(each.reason.split()) or NO_REASON}"
             for number, each in enumerate(frozen.deviations.all(), 1)
         ]

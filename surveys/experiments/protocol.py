@@ -55,12 +55,17 @@ def _clear_the_way(wave: Wave, consequence: str) -> None:
     wave.assignments.filter(participant__is_preview=True).update(completed_at=None)
 
 
-def _check_names(wave: Wave, design: Design) -> None:
+def asked_keys(wave: Wave) -> set[str]:
+    """The items and scores of the wave's instruments."""
     definitions = [use.version.definition for use in wave.instruments.select_related("version")]
-    keys = {key for each in definitions for key in (*each.items_by_key, *each.scores_by_key)}
+    return {key for each in definitions for key in (*each.items_by_key, *each.scores_by_key)}
+
+
+def _check_names(wave: Wave, design: Design) -> None:
+    keys = asked_keys(wave)
     if clash := [name for name in design.factors if name.lower() in keys]:
         raise Refusal(f"{clash[0]} names an item or score of this wave, so it cannot name a factor too.")
-    if unknown := [item for item in design.raises.values() if definitions and item not in keys]:
+    if unknown := [item for item in design.raises.values() if keys and item not in keys]:
         raise Refusal(f"A factor is said to raise {unknown[0]}, which is no item or score of this wave.")
 
 

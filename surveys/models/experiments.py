@@ -132,3 +132,7 @@ class Deviation(models.Model):
 
     def __str__(self) -> str:
         return f"Deviation {self.pk}"
+
+    @property
+    def timing(self) -> str:
+        return f"after {self.people_before} had begun" if self.people_before else "before anyone began"

@@ -40,8 +40,12 @@ class SynthesisForm(forms.Form):
 class TrustForm(forms.Form):
     def __init__(self, agents: int, data: Any = None) -> None:
         super().__init__(data)
+        cure = _("Give a whole number from 0 to 100.")
+        errors = dict.fromkeys(("required", "invalid", "min_value", "max_value"), cure)
         for number, name in enumerate(AGENT_NAMES[:agents], 1):
-            self.fields[f"trust_a{number}"] = forms.IntegerField(label=name, min_value=0, max_value=100)
+            self.fields[f"trust_a{number}"] = forms.IntegerField(
+                label=name, min_value=0, max_value=100, error_messages=errors
+            )
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -1,5 +1,6 @@
 // Times each step in the browser, and adds one-key decisions. The pages work without it, on the server's clock.
-(() => {
+// It is loaded before the page is drawn, so that no key is pressed on an output that is not yet listening.
+document.addEventListener("DOMContentLoaded", () => {
   const form = document.getElementById("task");
   let counted = 0;
   let since = document.hidden ? null : performance.now();
@@ -24,8 +25,9 @@
   const output = document.getElementById("output");
   const buttons = [...document.querySelectorAll("[data-key]")];
   for (const button of buttons) button.setAttribute("aria-keyshortcuts", button.dataset.key.toUpperCase());
+  output?.focus();
   output?.addEventListener("keydown", (event) => {
     if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
     buttons.find((button) => button.dataset.key === event.key.toLowerCase())?.click();
   });
-})();
+});

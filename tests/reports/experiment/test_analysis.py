@@ -48,9 +48,14 @@ def test_planted_loads_are_found_distinct_and_one_shared_load_is_not(planted):
     assert "supported" not in verdicts(answer(with_column(planted, **shared), "distinct"))
 
 
-def test_load_is_found_to_carry_the_effect_and_the_path_is_called_associational(planted):
-    section = answer(planted, "mediation")
-    assert verdicts(section) == ["supported"] * 4
+def test_a_path_through_load_is_supported_only_where_the_factor_lowers_performance_in_all(planted):
+    noise = np.random.default_rng(1).normal(0, 0.05, len(planted.blocks))
+    loads = planted.blocks["oversight"] + planted.blocks["integration"]
+    accuracy = 1 - 0.004 * loads + 0.2 * (planted.blocks["sampling_rate"] == "high") + noise
+    section = answer(with_column(planted, task_accuracy=accuracy), "mediation")
+    _, sampling, heterogeneity, _ = section.findings
+    assert (sampling.verdict, heterogeneity.verdict) == ("note", "supported")
+    assert "In all, the factor raises task_accuracy" in sampling.text
     assert "associational" in section.limits[0]
 
 

@@ -73,12 +73,14 @@ def test_someone_from_another_study_or_who_has_left_gets_no_measures(wave, playe
 
 def test_a_labs_file_is_read_in_the_admin_and_a_measure_can_be_removed(wave, player):
     client, url = make.signed_in(make.member(wave.study)), admin_url(wave, "experiment_outside")
-    file = SimpleUploadedFile("lab.csv", b"Subject ID;Block;HRV (ms);Pupil;Note\r\n007;1;41,5;;calm\r\n")
+    file = SimpleUploadedFile(
+        "lab.csv", b"Subject ID;Block;HRV (\xc2\xb5s);Pupil;Note\r\n007;1;41,5;;calm\r\n"
+    )
     assert "Ignored the columns Pupil, Note" in client.post(url, {"file": file}, follow=True).text
-    assert first_block(player)["task_hrv_ms"] == 41.5
-    client.post(url, {"remove": "hrv_ms"})
+    assert first_block(player)["task_hrv_us"] == 41.5
+    client.post(url, {"remove": "hrv_us"})
     assert OutsideMeasure.objects.exists()
-    client.post(url, {"remove": "hrv_ms", "sure": ""})
+    client.post(url, {"remove": "hrv_us", "sure": ""})
     assert not OutsideMeasure.objects.exists()
 
 

@@ -108,7 +108,7 @@ def test_the_two_levels_of_ambiguity_show_different_rules():
 def test_faulty_trust_is_refused_with_the_other_ratings_kept_and_zero_is_an_answer():
     player = Player(experiment(practice=False)).play("1.trust")
     page = player.send(trust_a1=35, trust_a2=101)
-    assert 'value="35"' in page.text and "less than or equal to 100" in page.text
+    assert 'value="35"' in page.text and "a whole number from 0 to 100" in page.text
     player.send(trust_a1=0, trust_a2=100)
     assert player.blocks.get().measures["trust_a1"] == 0
 

@@ -215,3 +215,23 @@ def test_a_release_explains_the_task_and_its_levels_without_a_preregistration():
     text = release_files(experiment(hold={"ambiguity": "high"}).study)["experiment-main.md"]
     for fact in ("2 scripted agents", "low: a quarter; high: three quarters", "sending work back (vague)"):
         assert fact in text
+
+
+def test_the_owner_is_warned_before_freezing_what_the_wave_cannot_test():
+    wave = experiment(instruments=["nasa-tlx"])
+    client, url = make.signed_in(make.member(wave.study)), admin_url(wave, "experiment_plan")
+    typed = as_typed(client.get(url).context["form"])
+    assert typed["hypotheses"] == "" and "scale" not in typed["analyses"]
+    page = client.post(url, typed | {"hypotheses": "Ours.", "target_n": 21, "analyses": ["scale"]}).text
+    for caution in ("no instrument of this wave asks", "needs the ten items", "equally among 2 orders"):
+        assert caution in page
+
+
+def test_a_deviation_is_written_in_words():
+    wave = experiment()
+    frozen = freeze(wave, PLAN)
+    set_design(wave, changed(factors={"sampling_rate": ["low", "medium", "high"]}, practice=False))
+    assert frozen.deviations.get().change == (
+        "The design's factors: sampling_rate changed from (low, high) to (low, medium, high). "
+        "The design's practice changed from yes to no."
+    )
