@@ -3,7 +3,7 @@
 import json
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from rich.console import Console
@@ -54,11 +54,17 @@ class CohortwellCommand(BaseCommand):
         try:
             return super().execute(*args, **options)
         except Refusal as refusal:
-            raise CommandError(str(refusal)) from refusal
+            self._refuse(str(refusal))
         except OSError as error:
             if error.filename is None:
                 raise
-            raise CommandError(f"{error.filename}: {error.strerror}.") from error
+            self._refuse(f"{error.filename}: {error.strerror}.")
+
+    def _refuse(self, cause: str) -> NoReturn:
+        if not getattr(self, "_called_from_command_line", False):
+            raise CommandError(cause)
+        self.stderr.write(cause)  # Django would put "CommandError:" in front
+        raise SystemExit(1)
 
     def study(self, slug: str) -> Study:
         study = Study.objects.filter(slug=slug).first()

@@ -5,7 +5,7 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.admin.utils import get_fields_from_path, unquote
 from django.core.exceptions import PermissionDenied
-from django.db.models import Model, QuerySet
+from django.db.models import DateTimeField, Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
@@ -192,8 +192,12 @@ class StudyScopedAdmin(ScopedChoices, AuditedAdmin):
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         if (chosen := request.GET.get("study", "")).isdecimal() and len(chosen) < 19:
             choose_study(request, int(chosen))
+        moments = {field.name for field in self.opts.fields if isinstance(field, DateTimeField)}
+        times = moments.intersection(self.get_list_display(request))
         title = self.menu_title or str(self.opts.verbose_name_plural).capitalize()
-        return super().changelist_view(request, {"title": title, **(extra_context or {})})
+        return super().changelist_view(
+            request, {"title": title, "shows_times": bool(times), **(extra_context or {})}
+        )
 
     def response_action(self, request: HttpRequest, queryset: QuerySet[Any]) -> Any:
         """Django asks only whether the user may act somewhere, so the rows are narrowed to where they may."""

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
+from urllib.parse import urlsplit
 
+from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.auth.views import LogoutView
 from django.core.exceptions import PermissionDenied
@@ -55,7 +57,7 @@ class CohortwellAdminSite(admin.AdminSite):
             study = current_study(request)
             context |= {
                 "menu": menu(self, request, study),
-                "banners": heartbeat.warnings(),
+                "banners": [*heartbeat.warnings(), *_address_warnings()],
                 "current_study": study,
                 "my_studies": visible_studies(request),
             }
@@ -70,6 +72,15 @@ class CohortwellAdminSite(admin.AdminSite):
 
     def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> Any:
         return redirect("admin:index")
+
+
+def _address_warnings() -> list[str]:
+    if settings.EMAIL_URL and urlsplit(settings.BASE_URL).hostname in {"127.0.0.1", "localhost", "::1"}:
+        return [
+            f"Links in mail lead to {settings.BASE_URL}, which works only on this computer. "
+            "Set COHORTWELL_BASE_URL before you invite anyone else."
+        ]
+    return []
 
 
 def _before_sign_in() -> list[URLPattern]:

@@ -14,7 +14,15 @@ from django.db import DatabaseError
 from cohorts.errors import Refusal
 
 # These either need no database, or must see it as it is.
-LEAVE_DATABASE = {"check", "compilemessages", "makemessages", "makemigrations", "migrate", "showmigrations"}
+LEAVE_DATABASE = {
+    "check",
+    "compilemessages",
+    "makemessages",
+    "makemigrations",
+    "migrate",
+    "restore",
+    "showmigrations",
+}
 
 
 def main() -> None:

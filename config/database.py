@@ -24,7 +24,7 @@ def prepare(command: str) -> None:
     if connection.vendor == "sqlite":
         if _stamp() != _fingerprint():
             migrate()
-    elif command in {"up", "restore"}:
+    elif command == "up":
         migrate()
     elif get_commands()[command] in OUR_APPS and _is_behind():
         raise Refusal("The database is not set up for this version. Run `cohortwell migrate` first.")

@@ -34,6 +34,7 @@ class Manifest(BaseModel):
     format: int = FORMAT
     made_at: datetime
     version: str
+    base_url: str = ""
     migrations: list[tuple[str, str]]  # the schema that the rows have
     tables: dict[str, Table] = {}
     sha256: dict[str, str] = {}  # of every other member

@@ -13,6 +13,7 @@ from django.contrib.contenttypes.models import ContentType
 from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
 from cohorts import audit, guards
 from cohorts.errors import Refusal
@@ -23,7 +24,11 @@ from config.backups.archive import KEY, Manifest, Table, table_member, verify
 
 def restore_backup(path: Path) -> Manifest:
     manifest = verify(path)
-    if Study.objects.exists() or User.objects.filter(last_login__isnull=False).exists():
+    if database.unknown_migrations(MigrationLoader(None), manifest.migrations):
+        raise Refusal(
+            f"This backup was made by a later version of Cohortwell ({manifest.version}). Install that one."
+        )
+    if _is_in_use():
         raise Refusal(
             "This database is in use, and a backup restores only into an empty one. "
             "Set COHORTWELL_DATA_DIR to a new folder, or DATABASE_URL to a new database."
@@ -52,26 +57,28 @@ def restore_backup(path: Path) -> Manifest:
         finally:
             ContentType.objects.clear_cache()
             database.migrate()  # this also puts the guards back
+    if manifest.base_url:  # the default for when COHORTWELL_BASE_URL is not set
+        (settings.DATA_DIR / "address").write_text(manifest.base_url)
     audit.record("installation.restored", None, made_at=manifest.made_at.isoformat())
     return manifest
+
+
+def _is_in_use() -> bool:
+    if Study._meta.db_table not in connection.introspection.table_names():
+        return False
+    return Study.objects.exists() or User.objects.filter(last_login__isnull=False).exists()
 
 
 def _schema_of(manifest: Manifest) -> dict[str, Any]:
     """Gives the empty database the backup's schema, and returns that schema's models by table."""
     executor = MigrationExecutor(connection)
     graph = executor.loader.graph
-    if database.unknown_migrations(executor.loader, manifest.migrations):
-        raise Refusal(
-            f"This backup was made by a later version of Cohortwell ({manifest.version}). Install that one."
-        )
     applied = [key for key in manifest.migrations if key in graph.nodes]
-    if set(applied) != set(graph.nodes):
+    if set(applied) != set(executor.loader.applied_migrations):
         guards.remove()
         with connection.schema_editor() as editor:
-            for table in [
-                *connection.introspection.django_table_names(only_existing=True),
-                "django_migrations",
-            ]:
+            ours = {*connection.introspection.django_table_names(), "django_migrations"}
+            for table in ours.intersection(connection.introspection.table_names()):
                 editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
         executor = MigrationExecutor(connection)
         every_step = executor.migration_plan(graph.leaf_nodes(), clean_start=True)

@@ -63,7 +63,12 @@ def _fill(archive: zipfile.ZipFile) -> Manifest:
 
     with snapshot():
         migrations = sorted(MigrationRecorder(connection).applied_migrations())
-        manifest = Manifest(made_at=timezone.now(), version=installed_version(), migrations=migrations)
+        manifest = Manifest(
+            made_at=timezone.now(),
+            version=installed_version(),
+            base_url=settings.BASE_URL,
+            migrations=migrations,
+        )
         for model in apps.get_models(include_auto_created=True):
             if model._meta.app_label not in PASSING_APPS and not model._meta.proxy:
                 table = Table(columns=[str(field.column) for field in model._meta.concrete_fields], rows=0)

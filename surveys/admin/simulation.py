@@ -5,8 +5,8 @@ from django.shortcuts import redirect
 from cohorts import jobs
 from cohorts.access import Ability
 from cohorts.admin_pages import Section, render_page, study_page
-from cohorts.errors import Refusal
 from cohorts.models import Study
+from surveys.simulation.run import check_can_simulate
 
 MOST = 5000  # on SQLite, everyone else waits to write while a simulation runs
 
@@ -28,8 +28,7 @@ class SimulationForm(forms.Form):
     listed=lambda study: study.synthetic,
 )
 def simulate(request: HttpRequest, study: Study) -> HttpResponse:
-    if not study.synthetic:
-        raise Refusal("Only a study marked as synthetic takes made-up people. Start one for rehearsing.")
+    check_can_simulate(study)
     form = SimulationForm(request.POST or None)
     if form.is_valid():
         job = jobs.enqueue("simulation", study, form.cleaned_data, by=request.user)

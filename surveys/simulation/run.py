@@ -38,6 +38,15 @@ class Population:
     drift: Mapping[str, float] = field(default_factory=dict)  # SDs a year, by cohort
 
 
+def check_can_simulate(study: Study) -> None:
+    if not study.synthetic:
+        raise Refusal(
+            f"{study.slug} is a real study. Only one marked `synthetic: true` takes made-up people."
+        )
+    if not (study.waves.exists() and newest_consent(study)):
+        raise Refusal("A simulation needs a published consent text and at least one wave.")
+
+
 @transaction.atomic
 def simulate(
     study: Study,
@@ -48,15 +57,10 @@ def simulate(
     progress: Callable[[int, int], object] = lambda done, total: None,
     by: audit.Actor = None,
 ) -> list[Participant]:
-    if not study.synthetic:
-        raise Refusal(
-            f"{study.slug} is a real study. Only one marked `synthetic: true` takes made-up people."
-        )
+    check_can_simulate(study)
     if not 1 <= count <= MAX_PARTICIPANTS:
         raise Refusal(f"The number of participants must be from 1 to {MAX_PARTICIPANTS:,}.")
     waves = list(study.waves.prefetch_related("instruments__version__instrument"))
-    if not waves or not newest_consent(study):
-        raise Refusal("A simulation needs a published consent text and at least one wave.")
     earlier = study.participants.count()
     run = _Run(study, waves, random.Random(f"{seed}/{earlier}"), population or Population())
     people: list[Participant] = []

@@ -3,6 +3,7 @@ import stat
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 from django.apps import apps
 from django.core.management import call_command
@@ -65,6 +66,7 @@ def test_a_backup_restores_every_row_file_and_guard(backup, settings, tmp_path):
     assert everything() == before
     assert list(AuditEvent.objects.values_list())[1:] == events
     assert (tmp_path / "releases/1/bundle.zip").read_bytes() == b"kept"
+    assert (tmp_path / "address").read_text() == settings.BASE_URL
     assert (tmp_path / "secret_key").read_text() == settings.SECRET_KEY
     assert {stat.S_IMODE(path.stat().st_mode) for path in (backup, tmp_path / "secret_key")} == {0o600}
     assert make.participant(Study.objects.get()).pk > 4
@@ -153,6 +155,12 @@ def test_a_study_moves_from_sqlite_to_postgresql_and_from_an_earlier_schema(tmp_
     )
     with empty_postgres_database("restore") as url:
         server = Installation(tmp_path / "server", DATABASE_URL=url)
+        (tmp_path / "cut").write_bytes(earlier.read_bytes()[:-100])
+        assert "damaged" in server.attempt("restore", tmp_path / "cut").stderr
+        with psycopg.connect(url) as database:
+            assert database.execute(
+                "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"
+            ).fetchone() == (0,)
         assert json.loads(server.run("restore", earlier, "--json"))["responses"] == 3
         server.run("migrate", "--check")
         server.run("export_data", "worklife", "--out", "out")

@@ -86,6 +86,16 @@ def test_the_admin_warns_when_background_work_has_stopped(clock):
     assert "Background work has not run for 30" in make.signed_in(user).get("/admin/account/").text
 
 
+@pytest.mark.parametrize(
+    ("address", "warns"), [("http://127.0.0.1:8000", True), ("http://example.org", False)]
+)
+def test_the_admin_warns_when_mailed_links_would_work_nowhere_else(db, settings, address, warns):
+    settings.EMAIL_URL, settings.BASE_URL = "smtp://127.0.0.1:25", address
+    assert (
+        "only on this computer" in make.signed_in(make.member(make.study())).get("/admin/account/").text
+    ) == warns
+
+
 def test_pages_load_nothing_from_elsewhere_and_a_null_character_is_refused(db, client):
     assert "default-src 'self'" in client.get("/link/").headers["Content-Security-Policy"]
     assert "unsafe" not in client.get("/admin/login/").headers["Content-Security-Policy"]

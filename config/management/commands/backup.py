@@ -15,6 +15,9 @@ class Command(CohortwellCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         path = Path(options["file"])
+        replaces = path.exists()
         manifest = write_backup(path)
+        if replaces:
+            self.warn(f"This replaces the earlier backup at {path}.")
         self.warn("A backup holds names, answers and the secret key. Keep it as safe as the database.")
         self.print_result({"file": path, **manifest.counts}, f"Wrote {path}: {manifest.in_words}.")

@@ -1,9 +1,11 @@
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import CommandParser
 
 from cohorts.commands import CohortwellCommand, iso
+from config import environment
 from config.backups.restoring import restore_backup
 
 
@@ -15,6 +17,8 @@ class Command(CohortwellCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         manifest = restore_backup(Path(options["file"]))
+        address = environment.base_url(settings.DATA_DIR)
+        self.warn(f"Links in mail will lead to {address}. If that is wrong, set COHORTWELL_BASE_URL.")
         self.warn("Repeat any erasure or withdrawal made since the backup, and stop the old installation.")
         self.print_result(
             {"made_at": manifest.made_at, **manifest.counts},
