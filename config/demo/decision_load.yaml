@@ -1,5 +1,5 @@
 slug: demo
-title: Decision load at work (demo)
+title: Decision load at work
 description: Twelve monthly check-ins on how much undecided work people carry. Everyone in this study is synthetic.
 contact_email: study-team@example.org
 status: active

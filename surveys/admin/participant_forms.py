@@ -111,7 +111,8 @@ class LinkForm(forms.Form):
         choices=[
             (
                 "survey",
-                "Answering only, with no scores shown. Someone without email gets their private link when they consent online.",
+                "Answering only, with no scores shown. Someone without email gets their private link "
+                "when they consent online.",
             ),
             (
                 "full",

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
@@ -125,6 +126,10 @@ def join_page(request: HttpRequest, slug: str) -> HttpResponse:
             if waiting := open_request(study, form.cleaned_data["email"], details=form.details):
                 ask_to_confirm(waiting)
         text = _("We are sending a link to the address that you gave. Follow it within two days to go on.")
+        if study.synthetic or not settings.EMAIL_URL:
+            text = _(
+                "This study sends no mail at present. The study team will find your link in their outbox."
+            )
         return _tell(request, study, _("Check your mail"), text)
 
 

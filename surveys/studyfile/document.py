@@ -13,6 +13,7 @@ from cohorts.access import Ability, may
 from cohorts.errors import Refusal
 from cohorts.models import Study, User
 from instruments.engine.yamlfile import YamlFile
+from surveys import timeline
 from surveys.studyfile import consent, joining, mail, waves
 from surveys.studyfile import study as settings
 from surveys.studyfile.faults import Fault
@@ -75,10 +76,11 @@ def load_study(file: YamlFile, *, by: audit.Actor = None, dry_run: bool = False)
         studies.check_ready(study)
     if changes:
         audit.record("study.loaded", study, by=by, subject=study, changes=len(changes))
-    transaction.set_rollback(dry_run)
     cautions = [
         f"{wave.key}: {text}" for wave in spec.waves_ if wave.design for text in wave.design.cautions()
     ]
+    cautions += [f"{wave.key}: {text}" for wave in study.waves.all() for text in timeline.cautions(wave)]
+    transaction.set_rollback(dry_run)
     return Loaded(study.slug, created, changes, cautions)
 
 

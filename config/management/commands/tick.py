@@ -13,5 +13,8 @@ class Command(CohortwellCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         runner.tick()
         outbox = dict(Message.objects.order_by("state").values_list("state").annotate(Count("pk")))
-        counts = ", ".join(f"{count} {state}" for state, count in outbox.items()) or "nothing"
+        counts = (
+            ", ".join(f"{count} {Message.State(state).label.lower()}" for state, count in outbox.items())
+            or "nothing"
+        )
         self.print_result({"outbox": outbox}, f"Done. The outbox holds {counts}.")
