@@ -52,6 +52,9 @@ class WaveAdmin(StudyScopedAdmin):
             return ["instruments_asked", "who"]
         return ["key"] if obj and obj.assignments.exists() else []  # data sets already use it
 
+    def get_prepopulated_fields(self, request: HttpRequest, obj: Wave | None = None) -> dict[str, Any]:
+        return {} if obj else {"key": ["title"]}
+
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         form: Any = super().get_form(request, obj, change, **kwargs)
         form.study_id = getattr(request, "edited_study_id", None)  # the class is made anew for each request
