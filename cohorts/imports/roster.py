@@ -14,7 +14,7 @@ from cohorts.errors import Refusal
 from cohorts.former_addresses import former_holders
 from cohorts.imports.people import Identity, erased_rows, match_people, read_identities
 from cohorts.imports.report import BATCH, Progress, Report, no_progress
-from cohorts.imports.roster_columns import read_details, roster_fields
+from cohorts.imports.roster_columns import consent_options, read_details, roster_fields
 from cohorts.imports.roster_resource import RosterResource
 from cohorts.models import Participant, Study
 from cohorts.spreadsheets import ReadOptions, Table, read_table
@@ -61,6 +61,7 @@ def import_roster(
             if not table.faults:
                 kept = _leave_out_those_who_left(table, study, identities, matches)
                 kept = _keep_newer_addresses(table, study, report, matches, kept)
+                _note_unanswered_options(table, study, report, matches, kept)
                 numbers, people = [table.row_numbers[i] for i in kept], [matches[i] for i in kept]
                 resource = RosterResource(
                     study, people, numbers, report, write=not dry_run, source=source, by=by, progress=progress
@@ -147,6 +148,20 @@ def _keep_newer_addresses(
     return [index for index in kept if index not in left_out]
 
 
+def _note_unanswered_options(
+    table: Table, study: Study, report: Report, matches: Sequence[Participant | None], kept: list[int]
+) -> None:
+    """A later roster cannot turn such a no into a yes, so this is the time to notice a column that was missed."""
+    consenting = [
+        i for i in kept if report.rows[i].get("consented_on") and not getattr(matches[i], "consent_id", None)
+    ]
+    for key in consent_options(study) if consenting else ():
+        if blank := [i for i in consenting if report.rows[i].get(f"consent_{key}") is None]:
+            table.notices.append(
+                f"Nothing is given for consent_{key} in {table.name_rows(blank)}, so it is recorded as no."
+            )
+
+
 def _start_schedules(people: Sequence[Participant | None]) -> None:
     """People who came with imported responses get no windows and no mail until a roster lists them."""
     waiting = [person.pk for person in people if person and person.source == Participant.Source.IMPORT]
@@ -168,4 +183,7 @@ def _run(resource: RosterResource, table: Table, kept: Sequence[int], report: Re
     report.codes = [codes.get(index, "") for index in range(len(table))]
     if resource.other_consent:
         rows = table.name_rows([kept[place] for place in resource.other_consent])
-        table.notices.append(f"The consent choices in {rows} differ from those on record, which stand.")
+        table.notices.append(
+            f"The consent choices in {rows} differ from those on record, which stand. "
+            "To change them, record the consent on the person's page."
+        )

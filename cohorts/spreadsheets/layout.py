@@ -17,7 +17,7 @@ _TOTAL = re.compile(
 )
 _STATISTIC = re.compile(
     r"(mean|average|avg|median|sd|std\.? ?dev\w*|standard deviation|minimum|maximum|count|overall"
-    r"|mittelwert|durchschnitt|moyenne|gemiddelde|promedio|n ?= ?\d+)\.?:?"
+    r"|mittelwert|durchschnitt|moyenne|gemiddelde|promedio|n ?= ?\d+)( \(.*\)|( of)?( [a-z]+){1,2})?\.?:?"
 )
 # These are people's names too, so the figures beside them must bear them out.
 _NAMES_OR_STATISTICS: dict[str, Callable[[list[float]], float]] = {
@@ -137,6 +137,8 @@ def _is_summary(row: list[str], above: list[list[str]]) -> bool:
         return False
     if statistic := _NAMES_OR_STATISTICS.get(plain(label).rstrip(".:")):
         return _summarises([""] * (column + 1) + row[column + 1 :], above, statistic)
+    if " " in label and not any(row[column + 1 :]) and not is_total(label) and "=" not in label:
+        return False  # "Count the words" is a line of text, unless figures stand beside it
     return is_total(label) or bool(_STATISTIC.fullmatch(plain(label)))
 
 

@@ -132,7 +132,9 @@ def _cut_out(grid: Grid, expected: Set[str], options: ReadOptions) -> Table:
     extras = layout.rows_that_are_not_data(grid.rows[start], table.rows, table.row_numbers)
     for kind in dict.fromkeys(extras.values()):
         indexes = {index for index in extras if extras[index] == kind}
-        table.notices.append(f"Left out {table.name_rows(indexes)}, which holds {kind}.")
+        table.notices.append(
+            f"Left out {table.name_rows(indexes)}, which {'holds' if len(indexes) == 1 else 'hold'} {kind}."
+        )
     table.drop_rows(extras.keys())
     _square(table)
     if heading:

@@ -4,11 +4,14 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date, datetime, time
 from typing import Any
+
+from django.db.models import Min
 
 from cohorts.imports.people import Identity, erased_rows
 from cohorts.imports.report import BATCH
-from cohorts.models import Participant
+from cohorts.models import ConsentEvent, Participant
 from cohorts.spreadsheets import Table
 from cohorts.spreadsheets.cells import quote, tidy
 from instruments.engine import walk
@@ -47,6 +50,10 @@ def compare(
     erased = erased_rows(target.study, [row.who for row in rows], people)
     stored, corrected = _stored(target, people)
     newcomers = _Newcomers(table)
+    given = ConsentEvent.objects.filter(participant__study=target.study, kind=ConsentEvent.Kind.GIVEN)
+    first_consents = dict(given.order_by().values_list("participant").annotate(Min("at")))
+    day = flags.get("consented_on")
+    consent_given = datetime.combine(date.fromisoformat(str(day)), time(), target.study.zone) if day else None
     first: dict[tuple[Any, ...], int] = {}
     noted: dict[str, list[int]] = defaultdict(list)
     for place, (row, person) in enumerate(zip(rows, people, strict=True)):
@@ -85,8 +92,16 @@ def compare(
             plan.new.append((row, someone))
             if when.submitted_at is None:
                 noted["Dated {} at the time of the import, for want of a submitted_at."].append(row.index)
+            elif when.submitted_at < first_consents.get(
+                person.pk if person else 0, consent_given or when.submitted_at
+            ):
+                noted["The date in {} is earlier than the person's consent. Check both dates."].append(
+                    row.index
+                )
             items = when.version.definition.items
-            if any(i.required and not i.show_if and i.key not in row.given.answers for i in items):
+            if not table.faults and any(
+                i.required and not i.show_if and i.key not in row.given.answers for i in items
+            ):
                 noted["Required answers are missing in {}. A score that needs them stays empty."].append(
                     row.index
                 )

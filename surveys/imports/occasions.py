@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -180,6 +180,8 @@ def _read_times(table: Table, column: int | None, zone: Callable[[], ZoneInfo]) 
 
     def read(text: str) -> datetime:
         moment = read_moment(text)
+        if moment.time() == time() and ":" not in text:
+            moment = moment.replace(hour=12)  # a bare date stays the same date in UTC
         instant = (moment if moment.tzinfo else moment.replace(tzinfo=zone())).astimezone(UTC)
         if instant > latest:
             raise Unreadable(f"{quote(text)} is still to come")

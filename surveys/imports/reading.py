@@ -18,6 +18,7 @@ from instruments.tables.answers import require_items
 from instruments.tables.columns import ItemColumns
 from surveys.imports import sources
 from surveys.imports.occasions import Occasion, Target, read_occasions
+from surveys.imports.wide import as_long
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,7 @@ def read_rows(
     check_fields(coding.columns, [*sources.FIELDS, *definition.items_by_key])
     expected = [*expected_headers(definition), *sources.FIELDS]
     table = read_table(file, ReadOptions.of(flags), expect=expected, collect_faults=True)
+    table = as_long(table, target)
     report.look_at(table)
     columns, items = sources.find_columns(table, definition, coding.columns)
     report.columns = {name: table.name(column) for name, column in (columns | items.whole).items()}

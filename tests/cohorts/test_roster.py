@@ -214,3 +214,8 @@ def test_an_old_roster_neither_undoes_a_change_of_address_nor_brings_the_person_
     erase(person)
     assert "had their data erased" in " ".join(load(study, "email\nOld@example.org\n").notices)
     assert not Contact.objects.exists()
+
+
+def test_a_consent_without_its_option_is_pointed_out(study):
+    report = load(study, "email,consented_on,Share?\na@example.org,2026-01-30,yes\n")
+    assert "Nothing is given for consent_share in row 2, so it is recorded as no." in report.notices

@@ -266,6 +266,12 @@ def test_a_files_own_event_names_can_stand_for_occurrences(study):
     assert Assignment.objects.get().occurrence == 3
 
 
+def test_a_bare_date_stays_that_date_and_one_before_the_consent_is_pointed_out(study):
+    report = load(study, f"external_id,wave,Date completed,{ITEMS}\nA,monthly,2019-05-04,{ONES}\n", **MOVING)
+    assert Response.objects.get().submitted_at.date().isoformat() == "2019-05-04"
+    assert "The date in row 2 is earlier than the person's consent" in " ".join(report.notices)
+
+
 def fill_with_awkward_answers(study):
     """Two versions of an instrument with every kind of answer, and texts that spreadsheets trip over."""
     items = [choice("one", decline=True), choice("many", "multiple"), {"key": "say", "type": "long_text"}]
@@ -309,10 +315,11 @@ def facts(study):
 
 
 @pytest.mark.parametrize("kind", ["csv", "xlsx"])
-def test_our_own_export_loads_back_unchanged_here_and_in_another_study(study, tmp_path, kind):
+@pytest.mark.parametrize("layout", ["long", "wide"])
+def test_our_own_export_loads_back_unchanged_here_and_in_another_study(study, tmp_path, kind, layout):
     items = fill_with_awkward_answers(study)
-    run("export_data", "worklife", "--out", tmp_path, "--format", kind, "--reasons")
-    path = tmp_path / f"own.{kind}"
+    run("export_data", "worklife", "--out", tmp_path, "--format", kind, "--reasons", "--layout", layout)
+    path = tmp_path / f"{'own' if layout == 'long' else 'wide'}.{kind}"
     assert load(study, path, "own").counts() == {"created": 0, "updated": 0, "unchanged": 12, "skipped": 0}
 
     other = make.study()

@@ -116,6 +116,8 @@ def test_a_path_that_cannot_be_read_is_refused(tmp_path):
         "id,age,arm\n,years,\n1,30,a\n2,40,b\n",
         "id,age,arm\n1,30,a\n2,40,b\nTotal,70,\nMean,35,\n",
         "id,age,arm\n1,30,a\n2,40,b\n,70,\n",
+        "id,age,arm\n1,30,a\n2,40,b\nMean age,35,\n",
+        "id,age,arm\n1,30,a\n2,40,b\nN = 2,,\nAverage of ages,35,\n",
         "id,age,arm\n1,30,a\nid,age,arm\n2,40,b\n",
         "id,age,arm\n1,30,a\n2,40,b\n\nAges are as of May,,\n",
     ],
