@@ -48,6 +48,11 @@ def api_tokens(request: HttpRequest, study: Study) -> HttpResponse:
     assert isinstance(request.user, User)
     scopes = scopes_open_to(request.user, study)
     form, secret = TokenForm(request.POST or None, scopes), ""
+    same_name = (
+        token for token in _visible(request, study) if token.name == request.POST.get("name", "").strip()
+    )
+    if form.is_valid() and any(not why_dead(token) for token in same_name):  # as when the page is reloaded
+        form.add_error("name", "A token of that name is in use. Revoke it first, or choose another name.")
     if form.is_valid():
         # It is shown in this reply and not after a redirect, which would put it in the session's store.
         _, secret = create_token(study, **form.cleaned_data, by=request.user)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.utils.text import camel_case_to_spaces
+from drf_spectacular.authentication import SessionScheme
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import force_instance
@@ -37,6 +38,17 @@ class BearerScheme(OpenApiAuthenticationExtension):
 
     def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, Any]:
         return {"type": "http", "scheme": "bearer", "description": "32 hex digits, for one study."}
+
+
+class StaffScheme(SessionScheme):
+    """Named so that it is listed after the token, which is what nearly everyone needs."""
+
+    name = "web_session"
+    priority = 1
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, Any]:
+        text = "Only for the prompt analyser. Leave it empty, and sign in to the admin instead."
+        return {**super().get_security_definition(auto_schema), "description": text}
 
 
 class TrueSchema(AutoSchema):

@@ -13,7 +13,9 @@ INSTRUMENT = f"{STUDY}/instruments/<slug:instrument>"
 
 @csrf_exempt
 def no_such_route(request: HttpRequest) -> JsonResponse:
-    detail = "There is no such route. Routes end in a slash, and /api/docs/ lists them."
+    detail = (
+        "There is no such route. Routes end in a slash, except for .csv files, and /api/docs/ lists them."
+    )
     return JsonResponse({"detail": detail, "faults": []}, status=404)
 
 

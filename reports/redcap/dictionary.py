@@ -64,8 +64,6 @@ def _describe(form: Form, field: Field, names: Names) -> dict[str, Any]:
         row["matrix_group_name"] = (
             f"{form.name}_{item.parent.lower()}" if item.parent and not item.is_other else ""
         )
-    else:
-        row["field_annotation"] = "@READONLY"
     return row
 
 

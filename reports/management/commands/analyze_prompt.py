@@ -1,3 +1,4 @@
+import os
 import sys
 from io import StringIO
 from pathlib import Path
@@ -47,6 +48,8 @@ class Command(CohortwellCommand):
             if sys.stdin.isatty():
                 self.warn("Type the prompt, and end it with Ctrl-D (on Windows, Ctrl-Z and Enter).")
             text = self.read(sys.stdin.buffer, options["encoding"])
+        elif os.path.isfile(text):  # noqa: PTH113 - a Path raises for text that is too long to be a name
+            self.warn(f"This scores the words “{text}”. To score that file, use --file.")
 
         if options["compare"]:
             both = prompts.compare(text, self.read_file(options["compare"], options["encoding"]))

@@ -46,7 +46,7 @@ def test_schemathesis_finds_no_server_error_and_no_departure_from_the_schema(
         [auth.openapi.token]
         bearer = "{secret}"
 
-        [auth.openapi.cookieAuth]
+        [auth.openapi.web_session]
         api_key = "{session}"
     """)
     run = subprocess.run(

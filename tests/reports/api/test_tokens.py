@@ -60,6 +60,8 @@ def test_a_token_made_in_the_admin_is_shown_once_stored_hashed_and_can_be_revoke
     assert "no-store" in page["Cache-Control"]
     assert "<b>R</b>" not in page.text
     assert status_with(secret) == 200
+    reloaded = analyst.post(PAGE, {"name": "<b>R</b>", "scopes": ["read"], "days": "7"})
+    assert (reloaded.context["secret"], ApiToken.objects.count()) == ("", 1)
 
     stored = serializers.serialize("json", [*ApiToken.objects.all(), *AuditEvent.objects.all()])
     assert secret not in stored + analyst.get(PAGE).text + str(dict(analyst.session))
