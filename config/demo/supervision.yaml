@@ -1,5 +1,5 @@
 slug: demo-supervision
-title: Supervising a crew of AI agents (demo)
+title: Supervising a crew of AI agents
 description: The 16-cell validation experiment for NASA-TLX-S, as a rehearsal. Everyone in it is synthetic.
 contact_email: study-team@example.org
 status: active

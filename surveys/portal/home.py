@@ -10,6 +10,7 @@ from django.views.decorators.http import require_safe
 from cohorts.consent import consent_in_force
 from surveys import planning
 from surveys.models import Response
+from surveys.models.experiments import Allocation
 from surveys.portal.sessions import RETURN_TO, PortalRequest, participant_page
 from surveys.sittings import study_obstacle
 
@@ -25,6 +26,7 @@ def home(request: PortalRequest) -> HttpResponse:
     assignments = person.assignments.select_related("wave")
     due = assignments.open(timezone.now()).annotate(
         begun=Exists(Response.objects.filter(assignment=OuterRef("pk")))
+        | Exists(Allocation.objects.filter(assignment=OuterRef("pk")))
     )
     done = assignments.filter(completed_at__isnull=False).order_by("-completed_at")
     context = {
