@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 import cohorts.locales
+import cohorts.models.joining
 import cohorts.models.participants
 
 
@@ -18,6 +19,19 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Attempt",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(db_index=True, max_length=64)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
         migrations.CreateModel(
             name="Cohort",
             fields=[
@@ -59,7 +73,15 @@ class Migration(migrations.Migration):
                 (
                     "kind",
                     models.CharField(
-                        choices=[("given", "Consented"), ("declined", "Declined")], max_length=12
+                        choices=[
+                            ("given", "Consented"),
+                            ("declined", "Declined"),
+                            ("changed", "Changed options"),
+                            ("noted", "Read a minor amendment"),
+                            ("withdrawn", "Withdrew"),
+                            ("erased", "Data erased"),
+                        ],
+                        max_length=12,
                     ),
                 ),
                 (
@@ -69,16 +91,30 @@ class Migration(migrations.Migration):
                             ("portal", "In the portal"),
                             ("paper", "On paper"),
                             ("imported", "Taken elsewhere"),
+                            ("team", "Through the study team"),
                         ],
                         default="portal",
                         max_length=12,
                     ),
                 ),
                 ("options", models.JSONField(default=dict)),
+                ("translation", models.CharField(blank=True, max_length=20)),
+                (
+                    "on_withdrawal",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("keep", "Keep the answers given so far, unless the person asks for erasure"),
+                            ("erase", "Erase the answers too"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("retention", models.TextField(blank=True)),
                 ("at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
             options={
-                "abstract": False,
+                "ordering": ["at", "pk"],
             },
         ),
         migrations.CreateModel(
@@ -186,6 +222,7 @@ class Migration(migrations.Migration):
                     "seed",
                     models.PositiveIntegerField(default=cohorts.models.participants.new_seed, editable=False),
                 ),
+                ("allocation", models.PositiveIntegerField(editable=False, null=True)),
                 ("consent_options", models.JSONField(blank=True, default=dict)),
                 ("shares", models.BooleanField(default=False, verbose_name="agrees to sharing")),
                 ("mail_stopped_at", models.DateTimeField(blank=True, null=True)),
@@ -482,52 +519,33 @@ class Migration(migrations.Migration):
                 to="cohorts.participant",
             ),
         ),
+        migrations.CreateModel(
+            name="Randomisation",
+            fields=[
+                (
+                    "study",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="randomisation",
+                        serialize=False,
+                        to="cohorts.study",
+                    ),
+                ),
+                ("is_on", models.BooleanField(default=True)),
+                ("ratio", models.JSONField(default=dict)),
+                ("block_size", models.PositiveSmallIntegerField(default=4)),
+                ("stratify_by", models.CharField(blank=True, max_length=64)),
+                ("seed", models.CharField(default=cohorts.models.joining.new_secret, max_length=100)),
+                ("drawn", models.JSONField(default=dict)),
+            ],
+        ),
         migrations.AddField(
             model_name="participant",
             name="study",
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.PROTECT, related_name="participants", to="cohorts.study"
             ),
-        ),
-        migrations.CreateModel(
-            name="Membership",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "role",
-                    models.CharField(
-                        choices=[
-                            ("owner", "Owner: everything"),
-                            ("coordinator", "Coordinator: contacts and progress"),
-                            ("analyst", "Analyst: coded data"),
-                            ("viewer", "Viewer: aggregates"),
-                        ],
-                        max_length=20,
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                (
-                    "user",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="memberships",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "study",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="memberships",
-                        to="cohorts.study",
-                    ),
-                ),
-            ],
         ),
         migrations.CreateModel(
             name="Job",
@@ -624,6 +642,49 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="ErasureMark",
+            fields=[
+                ("digest", models.CharField(max_length=64, primary_key=True, serialize=False)),
+                (
+                    "study",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="cohorts.study"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="EmailRequest",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("email", models.EmailField(max_length=254)),
+                ("details", models.JSONField(default=dict)),
+                ("nonce", models.CharField(default=cohorts.models.joining.new_secret, max_length=20)),
+                ("token_hash", models.CharField(max_length=64, unique=True)),
+                ("expires_at", models.DateTimeField(db_index=True)),
+                (
+                    "participant",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="email_requests",
+                        to="cohorts.participant",
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="cohorts.study"
+                    ),
+                ),
+            ],
+        ),
         migrations.AddField(
             model_name="consentversion",
             name="study",
@@ -677,7 +738,6 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "verbose_name_plural": "audit trail",
                 "ordering": ["-pk"],
             },
         ),
@@ -754,6 +814,46 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Membership",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "role",
+                    models.CharField(
+                        choices=[
+                            ("owner", "Owner: everything"),
+                            ("coordinator", "Coordinator: contacts and progress"),
+                            ("analyst", "Analyst: coded data"),
+                            ("viewer", "Viewer: aggregates"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "study",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memberships",
+                        to="cohorts.study",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memberships",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Contact",
             fields=[
                 (
@@ -778,6 +878,101 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="FormerAddress",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(max_length=64)),
+                (
+                    "participant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="former_addresses",
+                        to="cohorts.participant",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("participant", "digest"), name="former_address_once")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Joining",
+            fields=[
+                (
+                    "study",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="joining",
+                        serialize=False,
+                        to="cohorts.study",
+                    ),
+                ),
+                ("is_open", models.BooleanField(default=False, verbose_name="the public join link is open")),
+                (
+                    "cap",
+                    models.PositiveIntegerField(
+                        blank=True,
+                        help_text="Joining stops while the study has this many active participants. Leave it empty for no cap.",
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(1)],
+                    ),
+                ),
+                ("asks_name", models.BooleanField(default=False, verbose_name="ask for a name")),
+                (
+                    "hourly_limit",
+                    models.PositiveIntegerField(
+                        default=60,
+                        help_text="Raise it if a whole class will join from one campus network.",
+                        validators=[django.core.validators.MinValueValidator(1)],
+                        verbose_name="attempts per hour from one network address",
+                    ),
+                ),
+                ("eligibility", models.JSONField(blank=True, default=list)),
+                (
+                    "prolific",
+                    models.CharField(
+                        choices=[
+                            ("off", "Off"),
+                            ("open", "New and returning people"),
+                            ("returning", "Only people who are already in the study"),
+                        ],
+                        default="off",
+                        max_length=10,
+                        verbose_name="arrivals from Prolific",
+                    ),
+                ),
+                (
+                    "prolific_key",
+                    models.CharField(
+                        default=cohorts.models.joining.new_secret, editable=False, max_length=20
+                    ),
+                ),
+                ("completion_codes", models.JSONField(blank=True, default=dict)),
+                (
+                    "cohort",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="Where people who join are put. Leave it empty to randomise them or to assign them later.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="cohorts.cohort",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "joining",
+            },
+        ),
         migrations.AddIndex(
             model_name="participant",
             index=models.Index(
@@ -785,10 +980,6 @@ class Migration(migrations.Migration):
                 fields=["plan_due_at"],
                 name="participant_plan_due",
             ),
-        ),
-        migrations.AddConstraint(
-            model_name="membership",
-            constraint=models.UniqueConstraint(fields=("study", "user"), name="one_role_per_study"),
         ),
         migrations.AddConstraint(
             model_name="consentversion",
@@ -801,6 +992,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="attribute",
             constraint=models.UniqueConstraint(fields=("study", "key"), name="attribute_key_per_study"),
+        ),
+        migrations.AddConstraint(
+            model_name="membership",
+            constraint=models.UniqueConstraint(fields=("study", "user"), name="one_role_per_study"),
         ),
         migrations.AddConstraint(
             model_name="contact",

@@ -74,6 +74,7 @@ class Migration(migrations.Migration):
                 ("sha256", models.CharField(blank=True, max_length=64)),
                 ("series", models.PositiveIntegerField(default=1)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("piloted_at", models.DateTimeField(blank=True, null=True)),
                 ("published_at", models.DateTimeField(blank=True, null=True)),
                 (
                     "instrument",
@@ -86,6 +87,36 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="NormRun",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("wave", models.CharField(blank=True, max_length=50)),
+                ("occurrence", models.PositiveIntegerField(null=True)),
+                ("attribute", models.CharField(blank=True, max_length=64)),
+                ("standing", models.BooleanField(default=True)),
+                ("data_stamp", models.CharField(max_length=200)),
+                ("withheld", models.JSONField(default=list)),
+                ("small_groups", models.PositiveIntegerField(default=0)),
+                ("computed_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "study",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="norm_runs",
+                        to="cohorts.study",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-pk"],
+            },
+        ),
+        migrations.CreateModel(
             name="NormSet",
             fields=[
                 (
@@ -96,10 +127,21 @@ class Migration(migrations.Migration):
                 ),
                 ("score", models.CharField(max_length=100)),
                 ("group", models.CharField(default="all", max_length=300)),
+                ("group_name", models.CharField(default="Everyone", max_length=300)),
                 ("n", models.PositiveIntegerField()),
                 ("mean", models.FloatField()),
                 ("sd", models.FloatField()),
+                ("quantiles", models.JSONField(default=dict)),
+                ("table", models.JSONField(default=list)),
                 ("computed_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="sets",
+                        to="instruments.normrun",
+                    ),
+                ),
                 (
                     "study",
                     models.ForeignKey(
@@ -134,5 +176,11 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="instrumentversion",
             constraint=models.UniqueConstraint(fields=("instrument", "number"), name="version_number_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="instrumentversion",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("status", "draft")), fields=("instrument",), name="one_draft_at_a_time"
+            ),
         ),
     ]
