@@ -112,7 +112,7 @@ class ParticipantList(StudyScopedAdmin):
     def state(self, person: Participant) -> str:
         return standing(person)
 
-    @admin.display(description="Completed")
+    @admin.display(description="Windows answered")
     def completed(self, person: Any) -> int:
         return person.done or 0
 
