@@ -103,7 +103,7 @@ def test_a_cohort_study_runs_from_end_to_end(site, smtp, desktop, phone):
         assert mailed_at("2027-01-06 15:00") == mailed_at("2027-01-09 15:00") == [BERLIN]
         open_in_menu("Who has answered")
         desktop.wait_for_selector("#result_list")
-        assert Counter(desktop.locator("td.field-progress").all_inner_texts()) == {
+        assert Counter(desktop.locator("td.field-progress .badge").all_inner_texts()) == {
             "Answered": 31,
             "Overdue": 1,
         }
