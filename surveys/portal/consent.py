@@ -70,7 +70,7 @@ class ConsentForm(OptionsForm):
             given = self.cleaned_data.get(field.name)
             if given is not None and question.options[given] != question.answer:
                 advice = question.explanation or _("Please read the text again.")
-                self.add_error(field.name, f"{_('That is not right.')} {advice}")
+                self.add_error(field.name, _("That is not right.") + f" {advice}")
 
 
 def _changes(old: ConsentVersion | None, new: ConsentVersion, language: str) -> dict[str, Any]:
@@ -152,7 +152,8 @@ def show_private_link(request: PortalRequest) -> HttpResponse:
         return redirect("portal:home")
     if "save" not in request.GET:
         return render(request, "portal/consent/private_link.html", {"link": link})
-    text = f"{request.study.title}\n\n{_('Your private link')}:\n{link}\n"
+    heading = _("Your private link")
+    text = f"{request.study.title}\n\n{heading}:\n{link}\n"
     return download(text.encode(), "text/plain; charset=utf-8", f"{request.study.slug}-private-link.txt")
 
 

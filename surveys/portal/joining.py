@@ -178,7 +178,7 @@ def prolific_page(request: HttpRequest, slug: str, key: str) -> HttpResponse:
                 study, prolific_id, zone=find_zone(request.POST.get("timezone", "")) or ""
             )
         except Refusal as refusal:
-            text = f"{refusal.message} {_('Please return your submission on Prolific.')}"
+            text = refusal.message + " " + _("Please return your submission on Prolific.")
             return _tell(request, study, _("You cannot join now"), text, 409)
     sign_in(request, person, Scope.SURVEY)
     return redirect("portal:home" if person.status == Participant.Status.WITHDRAWN else "portal:consent")
