@@ -1,7 +1,7 @@
 """What our commands share: refusals without a traceback, `--json`, and finding a study."""
 
 import json
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -12,11 +12,7 @@ from rich.text import Text
 
 from cohorts.errors import Refusal
 from cohorts.models import Study
-
-
-def iso(moment: datetime) -> str:
-    """ISO 8601 in UTC, to the second."""
-    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+from cohorts.times import iso
 
 
 def _plain(value: object) -> str:

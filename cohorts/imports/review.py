@@ -17,13 +17,13 @@ from django.utils.module_loading import import_string
 from cohorts import audit, jobs
 from cohorts.access import Ability, may
 from cohorts.admin_pages import render_page
-from cohorts.commands import iso
 from cohorts.errors import Refusal
 from cohorts.imports.forms import ReviewForm, UploadForm
 from cohorts.imports.report import Progress, Report, no_progress
 from cohorts.imports.uploads import GONE, Upload, remove_expired_uploads
 from cohorts.models import Job, Study
 from cohorts.spreadsheets.options import without_flags
+from cohorts.times import iso
 
 JOB_FROM_BYTES = 100_000
 FAULTS_SHOWN = 100

@@ -12,9 +12,9 @@ from django.utils.html import format_html
 from cohorts import audit
 from cohorts.access import Ability
 from cohorts.admin_pages import Section
-from cohorts.commands import iso
 from cohorts.models import AuditEvent
 from cohorts.scoped_admin import StudyScopedAdmin
+from cohorts.times import iso
 from reports.formats.delimited import lines
 
 

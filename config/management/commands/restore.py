@@ -4,7 +4,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from cohorts.commands import CohortwellCommand, iso
+from cohorts.commands import CohortwellCommand
+from cohorts.times import iso
 from config import environment
 from config.backups.restoring import restore_backup
 
