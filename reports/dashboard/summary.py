@@ -51,7 +51,7 @@ def current_summary(study: Study, *, recount: bool = False) -> Counted:
     stored, summary = stored_summary(study)
     if stored and not recount and stored.rows > LIVE_ROWS and timezone.now() - stored.counted_at < KEPT_FOR:
         return Counted(summary, stored.counted_at)
-    rows = _rows(study)
+    rows = rows_to_count(study)
     if rows <= INLINE_ROWS:
         return Counted(count_study(study, rows), timezone.now(), live=rows <= LIVE_ROWS)
     if not study.jobs.filter(kind=JOB, due_at__isnull=False).exists():
@@ -85,7 +85,7 @@ def count_study(study: Study, rows: int) -> Summary:
 
 def run_job(job: Job, progress: jobs.Progress) -> dict[str, Any]:
     progress(0, 0, "Counting people and responses.")
-    count_study(job.study, _rows(job.study))
+    count_study(job.study, rows_to_count(job.study))
     return {
         "message": "The dashboard is up to date.",
         "url": reverse("admin:dashboard", args=[job.study.slug]),
@@ -99,7 +99,7 @@ def _titles(rows: Iterable[tuple[int, str, str]]) -> dict[int, str]:
     return {pk: f"{title} ({key})" if uses[title] > 1 else title for pk, title, key in named}
 
 
-def _rows(study: Study) -> int:
+def rows_to_count(study: Study) -> int:
     """How much there is to count, without going further than it takes to know that it is a lot."""
     tables = (study.participants, Assignment.objects.filter(wave__study=study), study.responses)
     return sum(table.values("pk")[: INLINE_ROWS + 1].count() for table in tables)

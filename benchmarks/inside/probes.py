@@ -1,0 +1,60 @@
+"""Single pieces of work, each timed without the start-up of its process."""
+
+import tempfile
+import time
+from io import StringIO
+from statistics import median
+from timeit import repeat
+
+from django.core.management import call_command
+from django.db import connection
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+
+from cohorts.models import Membership, Participant, Study, User
+from cohorts.models.teams import Role
+from reports.dashboard import summary
+from surveys.models import Response
+
+
+def import_people(path: str, count: int) -> float:
+    began = time.perf_counter()
+    call_command("import_participants", Study.objects.get().slug, path, stdout=StringIO())
+    seconds = time.perf_counter() - began
+    if Participant.objects.count() != count:
+        raise SystemExit("Not everyone was imported.")
+    return seconds
+
+
+def plain_copy() -> float:
+    began = time.perf_counter()
+    with (
+        tempfile.TemporaryFile() as file,
+        connection.cursor() as cursor,
+        cursor.copy(f"COPY {Response._meta.db_table} TO STDOUT (FORMAT csv)") as copy,
+    ):
+        file.writelines(copy)
+    return time.perf_counter() - began
+
+
+def recount() -> float:
+    """What a worker does for the dashboard of a study that is too large to count in a request."""
+    import reports.dashboard.scores  # noqa: F401
+
+    study, began = Study.objects.get(), time.perf_counter()
+    summary.count_study(study, summary.rows_to_count(study))
+    return time.perf_counter() - began
+
+
+def admin_page(path: str, must_hold: str) -> tuple[float, int]:
+    """Milliseconds and queries, as the study's owner."""
+    user, _ = User.objects.get_or_create(username="owner", is_staff=True)
+    Membership.objects.get_or_create(study=Study.objects.get(), user=user, role=Role.OWNER)
+    client = Client(HTTP_HOST="localhost")
+    client.force_login(user, backend="django.contrib.auth.backends.ModelBackend")
+    if must_hold not in client.get(path).text:
+        raise SystemExit(f"{path} does not show {must_hold!r}.")
+    with CaptureQueriesContext(connection) as captured:
+        client.get(path)
+    queries = len(captured)
+    return 1000 * median(repeat(lambda: client.get(path), number=1, repeat=7)), queries

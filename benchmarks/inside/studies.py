@@ -1,0 +1,94 @@
+"""Synthetic studies, made through the product's own functions."""
+
+import random
+from datetime import timedelta
+from typing import Any
+
+from django.db import connection
+from django.utils import timezone
+
+from cohorts.consent import publish_consent
+from cohorts.enrolment import Person, enrol
+from cohorts.models import Study
+from instruments.models import InstrumentVersion
+from instruments.versions import find_version
+from surveys import tasks
+from surveys.models import Assignment, Message, Response
+from surveys.responses import Finished, store_responses
+
+OCCURRENCES = 10
+
+
+def analyse() -> None:
+    """Does at once what PostgreSQL's autovacuum does within a minute."""
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM ANALYZE" if connection.vendor == "postgresql" else "ANALYZE")
+
+
+def running_study(slug: str, size: int, version: InstrumentVersion | None = None) -> Study:
+    """Everyone has consented, their first window opened yesterday, and their invitation is queued."""
+    draw, yesterday = random.Random(size), timezone.now().date() - timedelta(days=1)
+    study = Study.objects.create(
+        slug=slug, title="Synthetic", contact_email="team@example.org", status="active"
+    )
+    study.attributes.create(key="age", type="integer", privacy="quasi", bands=[30, 45, 60])
+    study.attributes.create(key="region", privacy="quasi")
+    share = {"key": "share", "purpose": "sharing", "text": "Yes"}
+    publish_consent(study, {"text": "Synthetic.", "options": [share]})
+    wave = study.waves.create(
+        key="monthly", title="Monthly", every="1 month", times=12, reminders=["5 days"], feedback=True
+    )
+    wave.instruments.create(version=version or find_version("dli"))
+    roster = [
+        Person(
+            email=f"person{number}@example.org",
+            name=f"Synthetic Person{number}",
+            attributes={"age": draw.randint(18, 80), "region": f"region {int(draw.expovariate(0.05))}"},
+            start_date=yesterday,
+            consented_on=yesterday,
+            consent_options={"share": True},
+        )
+        for number in range(size)
+    ]
+    enrol(study, roster)
+    analyse()
+    tasks.sweep()
+    return study
+
+
+def mark_mail_sent() -> None:
+    Message.objects.update(state=Message.State.SENT, sent_at=timezone.now(), due_at=None)
+    analyse()
+
+
+def answered_study(slug: str, size: int) -> None:
+    """Everyone answers the DLI ten times. The product stores the first time, and the database copies it."""
+    study, draw, now = running_study(slug, size), random.Random(size), timezone.now()
+    version, windows = find_version("dli"), Assignment.objects.filter(wave__study=study)
+    analyse()
+    store_responses(
+        (
+            Finished(window, version, {f"q{item}": draw.randint(0, 4) for item in range(1, 11)}, now)
+            for window in list(windows.select_related("participant", "wave"))
+        ),
+        source=Response.Source.PORTAL,
+    )
+    with connection.cursor() as cursor:
+        for occurrence in range(2, OCCURRENCES + 1):
+            changed = {"occurrence": str(occurrence), "mail_due_at": "NULL"}
+            cursor.execute(_copy(Assignment, changed, "WHERE old.occurrence = 1"))
+        cursor.execute("ANALYZE")
+        later = (
+            f"JOIN {Assignment._meta.db_table} later ON later.participant_id = old.participant_id "
+            "WHERE later.occurrence > 1 ORDER BY later.id"
+        )
+        cursor.execute(_copy(Response, {"assignment_id": "later.id"}, later))
+    mark_mail_sent()
+
+
+def _copy(model: Any, changed: dict[str, str], source: str) -> str:
+    table = model._meta.db_table
+    names = [field.column for field in model._meta.concrete_fields if not field.primary_key]
+    listed = ", ".join(f'"{name}"' for name in names)
+    cells = ", ".join(changed.get(name, f'old."{name}"') for name in names)
+    return f"INSERT INTO {table} ({listed}) SELECT {cells} FROM {table} old {source}"

@@ -1,0 +1,4 @@
+SESSION_CONFIGS = [{"name": "dli", "app_sequence": ["dli"], "num_demo_participants": 1}]
+SESSION_CONFIG_DEFAULTS = {"real_world_currency_per_point": 1, "participation_fee": 0}
+LANGUAGE_CODE = "en"
+SECRET_KEY = "for a benchmark on loopback"
