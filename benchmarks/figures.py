@@ -47,21 +47,10 @@ class Figure:
 
     def line(self) -> str:
         bounds = {"≥": self.at_least, "≤": self.at_most}
-        target = " ".join(
-            f"{sign} {bound:.3g}" if bound < 100 else f"{sign} {bound:,.0f}"
-            for sign, bound in bounds.items()
-            if bound
-        )
-        cells = [
-            self.work,
-            _written(self.ours, self.unit),
-            "" if self.baseline is None else f"{self.beside}: {_written(self.baseline, self.unit)}",
-            ""
-            if self.baseline is None
-            else f"{self.judged:.2f}"
-            if self.judged >= 0.1
-            else f"{self.judged:.2g}",
-            target,
-            target and ("MISSED" if self.missed else "met"),
-        ]
+        target = " ".join(f"{sign} {round(bound, 2):,}" for sign, bound in bounds.items() if bound)
+        beside = ratio = ""
+        if self.baseline is not None:
+            beside, ratio = f"{self.beside}: {_written(self.baseline, self.unit)}", _written(self.judged)
+        verdict = target and ("MISSED" if self.missed else "met")
+        cells = [self.work, _written(self.ours, self.unit), beside, ratio, target, verdict]
         return f"| {' | '.join(cells)} |"

@@ -1,4 +1,4 @@
-"""How work grows with a study: 1,000, 10,000 and 100,000 people, each in a database of its own, who answered ten times."""
+"""How work grows with a study. Each size has a database of its own, in which everyone answered ten times."""
 
 import shutil
 import time

@@ -147,7 +147,9 @@ class Rig:
 
     def peers(self) -> Site:
         env = self.environment(
-            DJANGO_SETTINGS_MODULE="benchmarks.peers.lab.settings", LAB_FOLDER=str(self.new_folder())
+            DJANGO_SETTINGS_MODULE="benchmarks.peers.lab.settings",
+            LAB_FOLDER=str(self.new_folder()),
+            PYTHONWARNINGS="ignore:Cannot import",
         )
         site = Site(self.peers_python, env)
         site.run("-m", "django", "migrate", "--run-syncdb")

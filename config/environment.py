@@ -109,7 +109,8 @@ def database(folder: Path) -> dict[str, Any]:
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
         }
     else:
-        config.setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
+        # Only the queries of cohorts.prepared send their values apart, so only their plans are kept.
+        config["OPTIONS"] = {"connect_timeout": 10, "prepare_threshold": 1} | config.get("OPTIONS", {})
     return config | {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}
 
 

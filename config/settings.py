@@ -72,6 +72,7 @@ TEMPLATES = [
 ]
 
 DATABASES = {"default": environment.database(DATA_DIR)}
+SESSION_ENGINE = "cohorts.sessions"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Files are served from the installed packages, so there is no collectstatic step.

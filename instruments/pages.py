@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import zip_longest
 from typing import Any
 
 from django.http import QueryDict
+from django.template.loader import render_to_string
+from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from .engine import (
@@ -142,6 +145,26 @@ class Block:
             name = "number"
         return f"instruments/items/{name}.html"
 
+    @property
+    def html(self) -> str:
+        """An item with nothing in it looks the same to everyone who reads it in one language."""
+        if (
+            self.comments
+            or self.item.shuffle
+            or any(one.entered or one.declined or one.error for one in self.inputs)
+        ):
+            return _rendered(self)
+        return _rendered_blank(self.item, get_language())
+
+
+def _rendered(block: Block) -> str:
+    return render_to_string("instruments/items/_block.html", {"part": block, "decline_value": DECLINE_VALUE})
+
+
+@lru_cache(maxsize=4096)
+def _rendered_blank(item: Item, language: str) -> str:
+    return _rendered(Block(item, [Input(flat, []) for flat in item.flatten()]))
+
 
 class PageForm:
     """Shows stored answers when `data` is None; otherwise reads and checks a POST.
@@ -149,8 +172,6 @@ class PageForm:
     After a POST, `answers`, `missing` and `comments` hold all that was valid on this screen, even
     if other items have errors, so the caller can keep them. Keys of other screens are ignored.
     """
-
-    decline_value = DECLINE_VALUE
 
     def __init__(
         self,

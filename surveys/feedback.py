@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.db.models import QuerySet
 from django.utils.formats import number_format
 
+from cohorts import prepared
 from instruments.engine import Band, Score, score_range
 from instruments.models.norms import EVERYONE, NormSet
 from surveys.models import Response
@@ -47,14 +49,18 @@ class ScoreFeedback:
         return round(self.percentile or 0)
 
 
+@prepared.select
+def _in_force(study_id: int, instrument_id: int, series: int) -> QuerySet[NormSet]:
+    sets = NormSet.objects.in_force(study_id).only("score")
+    return sets.filter(version__instrument=instrument_id, version__series=series, group=EVERYONE)
+
+
 def norm_sets_for(response: Response) -> dict[str, int]:
     """By score key, the set in force now. It is stored at submission, so that feedback never changes."""
     if not response.assignment.wave.feedback:
         return {}
-    sets = NormSet.objects.in_force(response.study_id).filter(
-        version__instrument=response.instrument_id, version__series=response.version.series, group=EVERYONE
-    )
-    return dict(sets.values_list("score", "pk"))
+    sets = _in_force(response.study_id, response.instrument_id, response.version.series)
+    return {one.score: one.pk for one in sets}
 
 
 def feedback_for(response: Response, *, with_trend: bool = True) -> list[ScoreFeedback]:
@@ -62,8 +68,8 @@ def feedback_for(response: Response, *, with_trend: bool = True) -> list[ScoreFe
     if response.submitted_at is None or not response.assignment.wave.feedback:
         return []
     definition = response.version.definition.translated(response.language or None)
-    sets = NormSet.objects.in_bulk(response.norm_sets.values())
-    history = _history(response) if with_trend and definition.scores else []
+    sets = NormSet.objects.in_bulk(response.norm_sets.values()) if response.norm_sets else {}
+    history = _history(response, response.submitted_at) if with_trend and definition.scores else []
     told = []
     for rule in definition.scores:
         value = response.scores.get(rule.key)
@@ -88,17 +94,22 @@ def feedback_for(response: Response, *, with_trend: bool = True) -> list[ScoreFe
     return told
 
 
-def _history(response: Response) -> list[tuple[datetime, dict[str, float | None]]]:
-    """Comparable scores up to this one. Those of a wave without feedback stay unseen here too."""
+@prepared.select
+def _newest(participant_id: int, instrument_id: int, series: int, until: datetime) -> QuerySet[Response]:
     earlier = Response.objects.filter(
-        participant=response.participant_id,
-        instrument=response.instrument_id,
-        version__series=response.version.series,
+        participant=participant_id,
+        instrument=instrument_id,
+        version__series=series,
         assignment__wave__feedback=True,
-        submitted_at__lte=response.submitted_at,
+        submitted_at__lte=until,
     )
-    newest = earlier.order_by("-submitted_at", "-pk").values_list("submitted_at", "scores")[:LONGEST_TREND]
-    return [(at, scores) for at, scores in reversed(newest) if at]
+    return earlier.order_by("-submitted_at", "-pk").only("submitted_at", "scores")[:LONGEST_TREND]
+
+
+def _history(response: Response, until: datetime) -> list[tuple[datetime, dict[str, float | None]]]:
+    """Comparable scores up to this one. Those of a wave without feedback stay unseen here too."""
+    newest = _newest(response.participant_id, response.instrument_id, response.version.series, until)
+    return [(one.submitted_at, one.scores) for one in reversed(newest) if one.submitted_at]
 
 
 def _trend(rule: Score, points: list[tuple[datetime, float]], ends: tuple[float, float] | None) -> Trend:

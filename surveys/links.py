@@ -3,8 +3,10 @@
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from cohorts import prepared
 from cohorts.addresses import absolute_url
 from cohorts.models import Participant
 from cohorts.tokens import hash_token, new_token
@@ -53,11 +55,15 @@ def issue_link(
     return entry_url(token)
 
 
+@prepared.select
+def _link(token_hash: str) -> QuerySet[AccessLink]:
+    rows = AccessLink.objects.filter(token_hash=token_hash)
+    return rows.select_related("participant__study", "participant__consent", "assignment")
+
+
 def find_link(token: str, scopes: Collection[str], *, expired: bool = False) -> AccessLink | None:
-    links = AccessLink.objects.filter(token_hash=hash_token(token), scope__in=scopes)
-    if not expired:
-        links = links.filter(expires_at__gt=timezone.now())
-    return links.select_related("participant__study", "assignment").first()
+    usable = (link for link in _link(hash_token(token)) if expired or link.expires_at > timezone.now())
+    return next((link for link in usable if link.scope in scopes), None)
 
 
 def revoke_links(participant: Participant) -> None:

@@ -7,10 +7,10 @@ from itertools import islice
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, F, Max, OuterRef, Subquery
+from django.db.models import Count, F, Max, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
-from cohorts import audit
+from cohorts import audit, prepared
 from cohorts.consent import consent_in_force
 from cohorts.errors import Refusal
 from cohorts.models import ConsentVersion, User
@@ -73,18 +73,26 @@ def submit_response(
                 response.norm_sets = feedback.norm_sets_for(response)
     if response.pk is None:
         sitting.responses.append(response)
-    response.save()
+    prepared.save(response)
     if response.submitted_at and sitting.is_finished():
-        complete_assignment(sitting.assignment, response.submitted_at)
+        complete_assignment(sitting.assignment, response.submitted_at, is_followed=sitting.is_followed)
     return found
 
 
-def complete_assignment(assignment: Assignment, at: datetime | None = None) -> None:
+@prepared.update
+def _complete(pk: int, at: datetime) -> tuple[QuerySet[Assignment], dict[str, Any]]:
+    return Assignment.objects.filter(pk=pk, completed_at=None), {"completed_at": at}
+
+
+def complete_assignment(
+    assignment: Assignment, at: datetime | None = None, *, is_followed: bool = True
+) -> None:
     """Ends its reminders, and lets the waves that follow it be planned."""
     at = at or timezone.now()
-    if Assignment.objects.filter(pk=assignment.pk, completed_at=None).update(completed_at=at):
+    if _complete(assignment.pk, at):
         assignment.completed_at = at
-        planning.after_completion(assignment)
+        if is_followed:
+            planning.after_completion(assignment)
 
 
 @dataclass(frozen=True)

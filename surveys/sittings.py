@@ -5,16 +5,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
+from typing import Any
 
 from django.db import transaction
+from django.db.models import BigAutoField, Exists, FilteredRelation, OuterRef, QuerySet
 from django.utils import timezone
 
+from cohorts import prepared
 from cohorts.consent import consent_in_force
 from cohorts.models import Participant, Study
 from instruments.engine import Screen, Walk, walk
 from instruments.models import InstrumentVersion
 from surveys.experiments.design import Design
-from surveys.models import Assignment, Response
+from surveys.models import Assignment, Response, Wave, WaveInstrument
 
 
 class Obstacle(StrEnum):
@@ -84,33 +88,84 @@ def resume_at(response: Response, way: Walk) -> Screen | None:
     )
 
 
+@prepared.select
+def _participant(code: str) -> QuerySet[Participant]:
+    return Participant.objects.select_related("study", "consent", "contact").filter(code=code)
+
+
+@prepared.select
+def _locked_participant(code: str) -> QuerySet[Participant]:
+    rows = Participant.objects.select_related("study", "consent").filter(code=code)
+    return rows.select_for_update(of=["self"], no_key=True)
+
+
+def find_participant(code: str, *, lock: bool = False) -> Participant | None:
+    """With their study and consent. A second tab, a withdrawal or an erasure must wait for the lock."""
+    found = (_locked_participant if lock else _participant)(code)
+    if found and found[0].consent_id and found[0].consent is None:
+        # They consented while we waited for the lock, and PostgreSQL then reads only the locked row again.
+        found = _participant(code)
+    return found[0] if found else None
+
+
+@prepared.select
+def _assignment_by_response(participant_id: int, assignment_id: int) -> QuerySet[Assignment]:
+    """The assignment once for each of its responses. A document is parsed once in each process, so it is left out."""
+    return (
+        Assignment.objects.filter(participant=participant_id, pk=assignment_id)
+        .annotate(
+            begun=FilteredRelation("responses"),
+            is_followed=Exists(Wave.objects.filter(after=OuterRef("wave"))),
+        )
+        .select_related("wave", "begun__version__instrument")
+        .defer("begun__version__document")
+        .order_by("begun__pk")
+    )
+
+
+@prepared.select
+def _uses(wave_id: int) -> QuerySet[WaveInstrument]:
+    return (
+        WaveInstrument.objects.filter(wave=wave_id)
+        .select_related("version__instrument")
+        .defer("version__document")
+    )
+
+
 @dataclass
 class Sitting:
     assignment: Assignment
-    versions: list[InstrumentVersion]  # the wave's, in order
     responses: list[Response]
+    is_followed: bool  # by a wave that opens once this one is answered
 
     @classmethod
     def load(cls, participant: Participant, assignment_id: int) -> "Sitting":
         """Raises Assignment.DoesNotExist for an assignment that is not theirs."""
-        assignment = participant.assignments.select_related("wave").get(pk=assignment_id)
-        # A version's document is parsed once in each process, so it is not fetched again.
-        uses = assignment.wave.instruments.select_related("version__instrument").defer("version__document")
-        begun = assignment.responses.select_related("version__instrument").defer("version__document")
-        responses = list(begun.order_by("pk"))
+        is_storable = assignment_id <= BigAutoField.MAX_BIGINT
+        rows: list[Any] = _assignment_by_response(participant.pk, assignment_id) if is_storable else []
+        if not rows:
+            raise Assignment.DoesNotExist
+        assignment = rows[0]
+        assignment.participant = participant
+        responses = [row.begun for row in rows if getattr(row, "begun", None)]
         for response in responses:
-            response.participant = participant
-        return cls(assignment, [use.version for use in uses], responses)
+            response.participant, response.assignment = participant, assignment
+        return cls(assignment, responses, assignment.is_followed)
+
+    @cached_property
+    def versions(self) -> list[InstrumentVersion]:
+        """The wave's, in order."""
+        return [use.version for use in _uses(self.assignment.wave_id)]
 
     @classmethod
     @contextmanager
     def locked(cls, participant: Participant, assignment_id: int) -> Iterator["Sitting"]:
-        """A transaction in which a second tab, a withdrawal or an erasure must wait for this person's row."""
+        """A transaction that holds this person's row."""
         with transaction.atomic():
-            rows = Participant.objects.select_related("study", "consent")
-            yield cls.load(
-                rows.select_for_update(of=["self"], no_key=True).get(pk=participant.pk), assignment_id
-            )
+            held = find_participant(participant.code, lock=True)
+            if held is None:
+                raise Assignment.DoesNotExist
+            yield cls.load(held, assignment_id)
 
     def begun(self, slug: str, block: int = 0) -> Response | None:
         mine = (one for one in self.responses if one.version.instrument.slug == slug and one.block == block)

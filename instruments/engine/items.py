@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -258,6 +259,10 @@ class Item(Part):
         return [words for words, applies in traits.items() if words and applies]
 
     def flatten(self) -> tuple[FlatItem, ...]:
+        return self._flat
+
+    @cached_property
+    def _flat(self) -> tuple[FlatItem, ...]:
         if self.type == "instructions":
             return ()
         kind = "single" if self.type == "matrix" else self.type

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, PlainValidator, model_validator
 
@@ -126,6 +126,13 @@ class Part(BaseModel):
         return {
             name: value for name, value in data.items() if value is not None or name not in cls.model_fields
         }
+
+    def __copy__(self) -> Self:
+        """`model_copy` may change the copy, so it must not inherit what was worked out from the original."""
+        copy = super().__copy__()
+        for name in vars(copy).keys() - type(self).model_fields.keys():
+            del vars(copy)[name]
+        return copy
 
     def document(self) -> dict[str, Any]:
         """Plain JSON data. Defaults are left out, so a setting added later changes no stored hash."""

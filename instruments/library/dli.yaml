@@ -69,8 +69,6 @@ pages:
           - {code: 2, label: About once a month}
           - {code: 3, label: Less than once a month}
           - {code: 4, label: Never}
-  - key: page2
-    items:
       - key: q6
         type: single
         label: Browser tabs open

@@ -16,6 +16,8 @@ from cohorts.models import Contact, Participant, Study
 from surveys.links import Scope, find_link
 from surveys.mail.outbox import queue_mail
 from surveys.portal.sessions import as_seen_by, sign_in, sign_out
+from surveys.portal.survey import onward
+from surveys.sittings import Sitting, obstacle
 
 LINKS_AN_HOUR = 3
 REQUESTS_AN_HOUR = 300  # from one address, which a whole campus may share
@@ -58,7 +60,10 @@ def enter(request: HttpRequest, token: str) -> HttpResponse:
     if request.method != "HEAD":
         sign_in(request, participant, link.scope)
     if link.assignment and not link.assignment.completed_at and timezone.now() < link.assignment.closes_at:
-        return redirect("portal:survey", link.assignment.pk)
+        sitting = Sitting.load(participant, link.assignment.pk)
+        return (
+            redirect("portal:survey", link.assignment.pk) if obstacle(sitting.assignment) else onward(sitting)
+        )
     return redirect("portal:home")
 
 

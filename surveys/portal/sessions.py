@@ -1,12 +1,13 @@
 """Who is in the portal. A session holds one participant, so the next person on a shared device replaces them."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import Any
 
 from django.conf import settings
+from django.db import transaction
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.utils import timezone, translation
@@ -14,6 +15,7 @@ from django.utils.cache import add_never_cache_headers, patch_cache_control
 
 from cohorts.models import Participant, Study
 from surveys.links import Scope
+from surveys.sittings import find_participant
 
 KEY = "participant"
 RETURN_TO = "assignment"  # the one to go on with after consenting
@@ -28,8 +30,9 @@ class PortalRequest(HttpRequest):
 
 
 def sign_in(request: HttpRequest, participant: Participant, scope: str = Scope.FULL) -> None:
-    request.session.cycle_key()
     request.session.pop(RETURN_TO, None)
+    if request.session.session_key:  # reading the session has dropped a key that we did not issue
+        request.session.cycle_key()
     request.session[KEY] = {
         "code": participant.code,
         "scope": str(scope),
@@ -41,11 +44,11 @@ def sign_out(request: HttpRequest) -> None:
     request.session.pop(KEY, None)
 
 
-def signed_in(request: HttpRequest) -> Participant | None:
+def signed_in(request: HttpRequest, *, lock: bool = False) -> Participant | None:
     entry = request.session.get(KEY)
     if not entry or entry["since"] < (timezone.now() - LIFETIME).timestamp():
         return None
-    participant = Participant.objects.select_related("study", "consent").filter(code=entry["code"]).first()
+    participant = find_participant(entry["code"], lock=lock)
     if participant is None or participant.status == Participant.Status.ERASED:
         return None
     if participant.signed_out_at and entry["since"] < participant.signed_out_at.timestamp():
@@ -53,6 +56,7 @@ def signed_in(request: HttpRequest) -> Participant | None:
     return participant
 
 
+@lru_cache(maxsize=256)
 def portal_language(code: str) -> str:
     """The language of the portal's own text: the one asked for if we have it, else English."""
     for candidate in (code, code.partition("-")[0]):
@@ -70,11 +74,11 @@ def as_seen_by(participant: Participant) -> Iterator[None]:
         yield
 
 
-def participant_page(view: View, *, full_access: bool = False) -> View:
+def participant_page(view: View, *, full_access: bool = False, locking: bool = False) -> View:
     """Gives the view a PortalRequest, in the person's language and time zone. Use `render`, not a lazy response."""
 
-    def answer(request: PortalRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        participant = signed_in(request)
+    def answer(request: PortalRequest, lock: bool, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        participant = signed_in(request, lock=lock)
         if participant is None:
             return redirect("portal:new_link")
         request.participant, request.study = participant, participant.study
@@ -86,7 +90,9 @@ def participant_page(view: View, *, full_access: bool = False) -> View:
 
     @wraps(view)
     def wrapper(request: PortalRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        response = answer(request, *args, **kwargs)
+        lock = locking and request.method == "POST" and KEY in request.session
+        with transaction.atomic() if lock else nullcontext():
+            response = answer(request, lock, *args, **kwargs)
         if request.method == "POST" and response.status_code != 302:
             # A browser that kept no copy of a page with faults shows its own error when the person goes back.
             patch_cache_control(response, private=True, no_cache=True)
@@ -95,6 +101,11 @@ def participant_page(view: View, *, full_access: bool = False) -> View:
         return response
 
     return wrapper
+
+
+def answering_page(view: View) -> View:
+    """A participant's page whose POST is one transaction, which holds their row as `Sitting.locked` does."""
+    return participant_page(view, locking=True)
 
 
 def private_page(view: View) -> View:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from django.contrib import messages
 from django.core import signing
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
 from django.utils import timezone
@@ -16,7 +16,7 @@ from instruments.engine import Screen, Walk
 from instruments.models import InstrumentVersion
 from instruments.pages import PageForm
 from surveys.models import Assignment, Response
-from surveys.portal.sessions import RETURN_TO, PortalRequest, participant_page
+from surveys.portal.sessions import RETURN_TO, PortalRequest, answering_page, participant_page
 from surveys.responses import submit_response
 from surveys.sittings import Obstacle, Sitting, new_response, obstacle, resume_at, walk_of
 
@@ -32,14 +32,14 @@ def _screen_url(response: Response, screen: Screen | None) -> str:
     return survey_url(response.assignment, slug, response.block, screen.number if screen else 0)
 
 
-def _onward(sitting: Sitting) -> HttpResponse:
+def onward(sitting: Sitting) -> HttpResponse:
     """To whatever is next in this assignment."""
     assignment = sitting.assignment
     if assignment.wave.design and not assignment.completed_at:
         return redirect("portal:experiment", assignment.pk)
     if not assignment.completed_at and (waiting := sitting.waiting()):
-        return redirect(_screen_url(waiting[0], resume_at(waiting[0], walk_of(waiting[0]))))
-    return redirect("portal:done", assignment.pk)
+        return HttpResponseRedirect(_screen_url(waiting[0], resume_at(waiting[0], walk_of(waiting[0]))))
+    return HttpResponseRedirect(reverse("portal:done", args=[assignment.pk]))
 
 
 def stopped(request: PortalRequest, assignment: Assignment, found: Obstacle) -> HttpResponse:
@@ -64,7 +64,7 @@ def start(request: PortalRequest, assignment_id: int) -> HttpResponse:
         return _not_theirs(request)
     if not sitting.assignment.completed_at and (found := obstacle(sitting.assignment)):
         return stopped(request, sitting.assignment, found)
-    return _onward(sitting)
+    return onward(sitting)
 
 
 @dataclass(frozen=True)
@@ -92,23 +92,21 @@ class Shown:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@participant_page
+@answering_page
 def screen(
     request: PortalRequest, assignment_id: int, slug: str, screen: int, block: int = 0
 ) -> HttpResponse:
     try:
-        if request.method != "POST":
-            return _visit(request, Sitting.load(request.participant, assignment_id), slug, block, screen)
-        with Sitting.locked(request.participant, assignment_id) as sitting:
-            return _visit(request, sitting, slug, block, screen)
+        sitting = Sitting.load(request.participant, assignment_id)
     except Assignment.DoesNotExist:
         return _not_theirs(request)
+    return _visit(request, sitting, slug, block, screen)
 
 
 def _visit(request: PortalRequest, sitting: Sitting, slug: str, block: int, number: int) -> HttpResponse:
     response = sitting.response(slug, block)
     if response is None or response.submitted_at or sitting.assignment.completed_at:
-        return _onward(sitting)
+        return onward(sitting)
     posted = request.method == "POST"
     if not posted and (found := obstacle(sitting.assignment)):
         return stopped(request, sitting.assignment, found)
@@ -119,7 +117,7 @@ def _visit(request: PortalRequest, sitting: Sitting, slug: str, block: int, numb
             messages.info(
                 request, _("These questions were reworded since you opened them. Please read them again.")
             )
-            return _onward(sitting)
+            return onward(sitting)
         response = new_response(sitting.assignment, InstrumentVersion.objects.get(pk=shown.version_id))
     if shown and not response.started_at:
         response.started_at = shown.at
@@ -130,7 +128,7 @@ def _visit(request: PortalRequest, sitting: Sitting, slug: str, block: int, numb
     furthest = resume_at(response, way)
     current = way.screen(number) if furthest else Screen(0, "", ())  # conditions may hide every item
     if current is None or (furthest and number > furthest.number):
-        return redirect(_screen_url(response, furthest))
+        return HttpResponseRedirect(_screen_url(response, furthest))
     form = PageForm(
         definition,
         current,
@@ -157,16 +155,16 @@ def _store(
     if found := submit_response(sitting, response, *form.merged(response.answers, response.missing), passed):
         return stopped(request, sitting.assignment, found)
     if response.submitted_at:
-        return _onward(sitting)
+        return onward(sitting)
     way = walk_of(response)
     if passed:
         skipped = [one for one in way.unfinished if one.number < number]
-        return redirect(
+        return HttpResponseRedirect(
             _screen_url(response, next(iter(skipped), None) or way.after(number) or way.unfinished[0])
         )
     mistyped = any(one.error and one.entered for part in form.blocks for one in part.inputs)
     if wish == "back" and not mistyped:
-        return redirect(_screen_url(response, way.before(number)))
+        return HttpResponseRedirect(_screen_url(response, way.before(number)))
     if wish == "later" and not mistyped:
         messages.success(request, _("Your answers so far are saved. You can finish them here later."))
         return redirect("portal:home")
