@@ -9,7 +9,9 @@ from django.utils import timezone
 from cohorts.consent import publish_consent, record_consent
 from cohorts.enrolment import Person, enrol
 from cohorts.models import Membership, Study, User
+from instruments.engine import Definition
 from instruments.models import InstrumentVersion
+from instruments.versions import load_published
 from surveys.links import Scope, issue_link
 from surveys.models import Assignment, Wave
 
@@ -53,6 +55,14 @@ def participant(study, *, consented=True, shares=True, **fields):
 
 def version(slug="dli", number=1):
     return InstrumentVersion.objects.get(instrument__slug=slug, instrument__study=None, number=number)
+
+
+def dli_on_two_pages(study):
+    """The study's own copy, with five questions on each page."""
+    document = version().definition.document()
+    items = document["pages"][0]["items"]
+    pages = [{"items": items[:5]}, {"items": items[5:]}]
+    return load_published(Definition.from_document(document | {"pages": pages}), study)[0]
 
 
 def wave(study, key=None, *, instruments=("dli",), **fields):

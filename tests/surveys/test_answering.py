@@ -11,7 +11,7 @@ from cohorts import rights
 from cohorts.consent import publish_consent, record_consent
 from instruments.engine import Definition
 from instruments.versions import load_published
-from surveys.links import Scope
+from surveys.links import Scope, issue_link
 from surveys.models import Assignment, Response
 from tests.support import make
 
@@ -23,6 +23,7 @@ YES_NO = [{"code": 1, "label": "Yes"}, {"code": 0, "label": "No"}]
 class Visit:
     def __init__(self, instruments=("dli",), study=None, **wave):
         self.study = study or make.study()
+        instruments = [make.dli_on_two_pages(self.study) if one == "dli" else one for one in instruments]
         self.person = make.participant(self.study)
         self.assignment = make.assignment(self.person, make.wave(self.study, instruments=instruments, **wave))
         self.client = make.in_portal(self.person)
@@ -56,7 +57,10 @@ def test_two_pages_make_one_scored_response_that_names_its_wording_and_consent(v
 
     response = Response.objects.completed().get()
     assert (response.answers, response.missing, response.scores) == (FIRST | SECOND, {}, {"total": 15})
-    assert (response.version, response.consent_version) == (make.version(), visit.person.consent)
+    assert (response.version, response.consent_version) == (
+        visit.assignment.wave.instruments.get().version,
+        visit.person.consent,
+    )
     assert Assignment.objects.get().completed_at == response.submitted_at
     assert "MODERATE LOAD" in closing.text
     assert 'id="next"' not in closing.text
@@ -228,18 +232,43 @@ def test_an_instrument_whose_items_are_all_hidden_can_still_be_finished(db):
     assert Response.objects.completed().get().missing == {"pension": "not_shown"}
 
 
-def test_the_number_of_queries_does_not_grow_with_the_items(db):
-    def queries(count):
-        study = make.study()
-        items = [{"key": f"i{n}", "type": "single", "text": "So?", "options": YES_NO} for n in range(count)]
-        visit = Visit([own(study, items=items)], study)
-        visit.resumes_at()
-        with CaptureQueriesContext(connection) as made:
-            visit.post(1, {item["key"]: 1 for item in items}, "own")
-        assert len(study.responses.completed().get().answers) == count
-        return len(made)
+@pytest.mark.parametrize(("count", "followed"), [(2, False), (200, False), (200, True)])
+def test_submitting_takes_at_most_eight_queries_whatever_the_number_of_items(db, count, followed):
+    study = make.study()
+    items = [{"key": f"i{n}", "type": "single", "text": "So?", "options": YES_NO} for n in range(count)]
+    visit = Visit([own(study, items=items)], study, feedback=True)
+    if followed:
+        make.wave(study, after=visit.assignment.wave)
+    visit.resumes_at()
+    with CaptureQueriesContext(connection) as made:
+        visit.post(1, {item["key"]: 1 for item in items}, "own")
+    assert len(study.responses.completed().get().answers) == count
+    assert sum("SAVEPOINT" not in query["sql"] for query in made) == 7 + followed
 
-    assert queries(2) == queries(200)
+
+def test_a_link_leads_straight_to_the_questions(visit):
+    link = issue_link(visit.person, assignment=visit.assignment)
+    assert Client().get(link).url == f"{visit.start}dli/1/"
+
+
+def test_an_assignment_whose_number_no_database_could_hold_is_not_found(visit):
+    assert visit.client.get(f"/survey/{2**63}/").status_code == 404
+
+
+def test_one_persons_answers_and_language_never_show_on_anothers_page(visit):
+    visit.post(1, {"q1": 4})
+    german = make.participant(visit.study, language="de")
+    optional = own(visit.study, items=[{"key": "a", "type": "text", "text": "So?", "required": False}])
+    pages = {}
+    for person in (visit.person, german):
+        assignment = make.assignment(person, make.wave(visit.study, instruments=[optional]))
+        pages[person] = make.in_portal(person).get(f"/survey/{assignment.pk}/", follow=True).text
+    assert ('lang="en">(optional)' in pages[visit.person], 'lang="en">(optional)' in pages[german]) == (
+        True,
+        False,
+    )
+    assignment = make.assignment(german, visit.assignment.wave)
+    assert checked(make.in_portal(german).get(f"/survey/{assignment.pk}/", follow=True)) == {}
 
 
 def test_a_link_for_answering_only_shows_no_results(visit):
@@ -262,8 +291,7 @@ def test_the_home_page_shows_what_is_due_next_and_done(clock):
     assert "8 Jan 2027, 09:00" in page
 
     start = f"/survey/{Assignment.objects.get().pk}/"
-    client.post(f"{start}dli/1/", FIRST)
-    client.post(f"{start}dli/2/", SECOND)
+    client.post(f"{start}dli/1/", FIRST | SECOND)
     page = client.get("/").text
     assert 'id="next"' not in page
     assert "1 January 2027" in page.partition("<h2>Done</h2>")[2]
