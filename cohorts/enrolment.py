@@ -10,7 +10,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import Model
 from django.utils import timezone
 
-from cohorts import audit, background, hooks
+from cohorts import audit, background, bulk, hooks
 from cohorts.allocation import allocate
 from cohorts.consent import (
     agreement,
@@ -83,8 +83,8 @@ def enrol(
         participant.start_date = person.start_date or now.astimezone(participant.zone).date()
     allocate(study, participants)
     agreements = _agreements(study, people, participants, by)
-    Participant.objects.bulk_create(participants, batch_size=1000)
-    ConsentEvent.objects.bulk_create(agreements, batch_size=1000)
+    bulk.insert(participants)
+    bulk.insert(agreements)
     contacts = [
         Contact(
             participant=participant,
@@ -96,7 +96,7 @@ def enrol(
         for person, participant in zip(people, participants, strict=True)
     ]
     try:
-        Contact.objects.bulk_create(contacts, batch_size=1000)
+        bulk.insert(contacts)
     except IntegrityError:
         raise Refusal(ALREADY_THERE) from None
     only = participants[0] if len(participants) == 1 else None
@@ -169,7 +169,7 @@ def record_imported_consents(
             people.append(Person(consented_on=day, consent_options=options))
             participants.append(participant)
     if participants:
-        ConsentEvent.objects.bulk_create(_agreements(study, people, participants, by), batch_size=1000)
+        bulk.insert(_agreements(study, people, participants, by))
         _store(
             Participant, participants, ["consent", "consent_options", "shares", "updated_at", "plan_due_at"]
         )

@@ -85,9 +85,9 @@ def _execute(connection: Any, sql: str, params: Sequence[Any]) -> tuple[int, lis
 
 def _kept(build: Callable[..., Any], count: int, compile_it: Callable[[Any], Any]) -> Any:
     kept = vars(connections[DEFAULT_DB_ALIAS]).setdefault("prepared_statements", {})
-    if build not in kept:
-        kept[build] = compile_it(build(*map(_Argument, range(count))))
-    return kept[build]
+    if (build, count) not in kept:
+        kept[build, count] = compile_it(build(*map(_Argument, range(count))))
+    return kept[build, count]
 
 
 def select(build: Callable[P, QuerySet[M]]) -> Callable[P, list[M]]:

@@ -110,7 +110,7 @@ class OutboxAdmin(StudyScopedAdmin):
         if "retry" in request.POST:
             self.retry(request, this_one)
             return redirect(request.path)
-        [facts] = with_facts(this_one, timezone.now())
+        [facts] = with_facts([message.pk], timezone.now())
         message = facts.message
         may_show_link = self.may_show_link(request, message)
         link = self.show_link(request, message) if may_show_link and "link" in request.POST else ""

@@ -1,13 +1,16 @@
 """The last look before a mail goes: whether it still makes sense, and whether it may go now."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db.models import BooleanField, Case, Exists, F, OuterRef, Q, QuerySet, When
 
+from cohorts import prepared
 from cohorts.models import Participant, Study
-from surveys.models import Assignment, Message, Wave
+from surveys.models import Assignment, Message
 from surveys.models.mail import WindowMail
 from surveys.timetable import quiet_hours
 
@@ -15,6 +18,8 @@ LATE = timedelta(minutes=15)  # mail that is later than this gives way to a pers
 NOT_ACTIVE = "The study was not active."
 GONE = [Message.State.SENT, Message.State.HELD]
 PERSON_FIELDS = ["study", "code", "status", "timezone", "language", "consent", "mail_stopped_at"]
+WINDOW_FIELDS = ["closes_at", "completed_at", "wave__title"]
+MOST_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,8 @@ class Facts:
     is_unswept: bool  # it is late, and the sweep may yet queue a newer mail for this person
 
 
-def with_facts(messages: QuerySet[Message], now: datetime) -> list[Facts]:
+@prepared.select
+def _annotated(now: datetime, late_before: datetime, *pks: int) -> QuerySet[Message]:
     theirs = Message.objects.filter(participant=OuterRef("participant"), assignment__isnull=False)
     newer = theirs.filter(
         Q(scheduled_at__gt=OuterRef("scheduled_at"))
@@ -48,13 +54,18 @@ def with_facts(messages: QuerySet[Message], now: datetime) -> list[Facts]:
         assignment=OuterRef("assignment"), scheduled_at__gt=OuterRef("scheduled_at")
     )
     of_other_windows = theirs.filter(~Q(assignment=OuterRef("assignment")), state__in=GONE)
-    is_late = Q(scheduled_at__lt=now - LATE, assignment__isnull=False)
+    is_late = Q(scheduled_at__lt=late_before, assignment__isnull=False)
     has_mail_due = Exists(
         Assignment.objects.filter(participant=OuterRef("participant"), mail_due_at__lte=now)
     )
-    rows = list(
-        messages.select_related("participant", "assignment")
-        .only(*(field.name for field in Message._meta.fields), *(f"participant__{f}" for f in PERSON_FIELDS))
+    return (
+        Message.objects.filter(pk__in=pks)
+        .select_related("study", "participant", "assignment__wave")
+        .only(
+            *(field.name for field in Message._meta.fields),
+            *(f"participant__{name}" for name in PERSON_FIELDS),
+            *(f"assignment__{name}" for name in WINDOW_FIELDS),
+        )
         .annotate(
             address=F("participant__contact__email"),
             name=F("participant__contact__name"),
@@ -74,14 +85,14 @@ def with_facts(messages: QuerySet[Message], now: datetime) -> list[Facts]:
             ),
         )
     )
-    studies = Study.objects.in_bulk({row.study_id for row in rows})
-    waves = Wave.objects.only("title").in_bulk({row.assignment.wave_id for row in rows if row.assignment})
+
+
+def with_facts(pks: Sequence[int], now: datetime) -> list[Facts]:
+    """For up to `MOST_AT_ONCE` messages. The query always names that many, so that it is compiled only once."""
+    rows: list[Any] = _annotated(now, now - LATE, *pks, *[0] * (MOST_AT_ONCE - len(pks)))
     for row in rows:
-        row.study = studies[row.study_id]
         if row.participant:
             row.participant.study = row.study
-        if row.assignment:
-            row.assignment.wave = waves[row.assignment.wave_id]
     return [
         Facts(
             row,

@@ -7,7 +7,7 @@ that dies repeats at most one. The rest of its claim is taken over when the leas
 import logging
 import time
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
@@ -15,7 +15,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from cohorts import background
+from cohorts import background, bulk, prepared
 from cohorts.addresses import absolute_url
 from cohorts.models import Contact
 from cohorts.tokens import new_token
@@ -25,16 +25,22 @@ from surveys.mail.checks import Facts
 from surveys.mail.outbox import link_makers
 from surveys.mail.outcomes import Failure, Fault
 from surveys.mail.wording import Letter, StudyTexts
-from surveys.models import AccessLink, Assignment, Message
+from surveys.models import Assignment, Message
 from surveys.models.mail import WindowMail
 from surveys.planning import set_by_row
 
 logger = logging.getLogger(__name__)
 State = Message.State
-CLAIM_SIZE = 100
+CLAIM_SIZE = checks.MOST_AT_ONCE
 FRESH_SECONDS = 0.1  # no mail goes on facts that are older than this
 MAX_BREAKS = 3  # in a row, before a run gives up on the server
 UNSUBSCRIBE_LIFETIME = timedelta(days=730)
+
+
+@prepared.update
+def _record_sent(pk: int, now: datetime) -> tuple[QuerySet[Message], dict[str, Any]]:
+    values = {"state": State.SENT.value, "sent_at": now, "due_at": None, "claim": "", "cause": ""}
+    return Message.objects.filter(pk=pk), values
 
 
 class Delivery:
@@ -51,7 +57,7 @@ class Delivery:
         self.had_problem = False
         self.look_ahead = CLAIM_SIZE
         self.renewed = 0.0
-        self.prepared: dict[int, tuple[str, str]] = {}  # by message, its link and its way to unsubscribe
+        self.links: dict[int, tuple[str, str]] = {}  # by message, its link and its way to unsubscribe
 
     @property
     def ran_out_of_time(self) -> bool:
@@ -93,7 +99,7 @@ class Delivery:
             Message.objects.filter(pk__in=pks).update(
                 claim=self.claim, due_at=now + timedelta(seconds=settings.LEASE_SECONDS)
             )
-        self.renewed, self.prepared = time.monotonic(), {}
+        self.renewed, self.links = time.monotonic(), {}
         heartbeat.beat(heartbeat.DELIVERY)
         return pks
 
@@ -108,7 +114,11 @@ class Delivery:
         while waiting and self._may_go_on():
             self._renew(waiting)
             ahead = waiting[: self.look_ahead]
-            found = {row.message.pk: row for row in checks.with_facts(self._mine(ahead), timezone.now())}
+            found = {
+                row.message.pk: row
+                for row in checks.with_facts(ahead, timezone.now())
+                if (row.message.claim, row.message.state) == (self.claim, State.QUEUED)
+            }
             to_send = self._sort_out([found.get(pk, pk) for pk in ahead], waiting)
             if not to_send:
                 self.look_ahead = CLAIM_SIZE
@@ -151,7 +161,7 @@ class Delivery:
 
     def _send_while_fresh(self, to_send: Sequence[Facts], waiting: list[int]) -> None:
         stale_at = time.monotonic() + FRESH_SECONDS
-        self._prepare_links([facts.message for facts in to_send if facts.message.pk not in self.prepared])
+        self._prepare_links([facts.message for facts in to_send if facts.message.pk not in self.links])
         texts = StudyTexts({facts.message.study_id for facts in to_send})
         for count, facts in enumerate(to_send):
             if count and (time.monotonic() > stale_at or not self.line.is_open):
@@ -182,13 +192,13 @@ class Delivery:
                 row, token = links.prepare_link(person, links.Scope.UNSUBSCRIBE, expires_at=expires_at)
                 rows.append(row)
                 unsubscribe = absolute_url("portal:unsubscribe", token)
-            self.prepared[message.pk] = link, unsubscribe
-        AccessLink.objects.bulk_create(rows)
+            self.links[message.pk] = link, unsubscribe
+        bulk.insert(rows)
 
     def _send(self, facts: Facts, texts: StudyTexts) -> bool:
         """Returns whether the message is dealt with. It is not if the fault is the server's or the sender's."""
         message = facts.message
-        link, unsubscribe = self.prepared[message.pk]
+        link, unsubscribe = self.links[message.pk]
         try:
             if message.kind in link_makers:
                 link = link_makers[message.kind](message) or ""
@@ -204,9 +214,7 @@ class Delivery:
             return True
         failure = self.line.send(email)
         if failure is None:
-            Message.objects.filter(pk=message.pk).update(
-                state=State.SENT, sent_at=timezone.now(), due_at=None, claim="", cause=""
-            )
+            _record_sent(message.pk, timezone.now())
             self.sent, self.breaks = self.sent + 1, 0
             if self.had_problem:
                 server.all_clear()

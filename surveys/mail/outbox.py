@@ -144,7 +144,7 @@ def resend(assignment: Assignment, by: audit.Actor = None) -> Message:
         scheduled_at=now,
         due_at=now,
     )
-    if reason := reason_to_drop(with_facts(Message.objects.filter(pk=message.pk), now)[0], now):
+    if reason := reason_to_drop(with_facts([message.pk], now)[0], now):
         raise Refusal(f"No mail can go to {person.code}. {reason}")
     audit.record("mail.resent", person.study_id, by=by, participant=person, subject=message)
     background.nudge("surveys.tasks.deliver")

@@ -58,11 +58,11 @@ def version(slug="dli", number=1):
 
 
 def dli_on_two_pages(study):
-    """The study's own copy, with five questions on each page."""
+    """The study's own copy, called "paged", with five questions on each page."""
     document = version().definition.document()
     items = document["pages"][0]["items"]
     pages = [{"items": items[:5]}, {"items": items[5:]}]
-    return load_published(Definition.from_document(document | {"pages": pages}), study)[0]
+    return load_published(Definition.from_document(document | {"slug": "paged", "pages": pages}), study)[0]
 
 
 def wave(study, key=None, *, instruments=("dli",), **fields):

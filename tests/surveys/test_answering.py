@@ -29,7 +29,7 @@ class Visit:
         self.client = make.in_portal(self.person)
         self.start = f"/survey/{self.assignment.pk}/"
 
-    def post(self, screen, answers, slug="dli", **options):
+    def post(self, screen, answers, slug="paged", **options):
         return self.client.post(f"{self.start}{slug}/{screen}/", answers, **options)
 
     def resumes_at(self):
@@ -79,7 +79,7 @@ def test_a_forged_answer_is_refused_and_the_others_stay(visit, forged):
     assert "Please check these answers" in page.text
     assert checked(page).items() >= others.items()
     assert Response.objects.get().answers == others
-    assert visit.resumes_at() == "dli/1/"
+    assert visit.resumes_at() == "paged/1/"
 
 
 def test_a_page_takes_only_its_own_items(visit):
@@ -88,7 +88,7 @@ def test_a_page_takes_only_its_own_items(visit):
 
 
 def test_a_page_cannot_be_skipped(visit):
-    assert visit.post(2, SECOND).url.endswith("dli/1/")
+    assert visit.post(2, SECOND).url.endswith("paged/1/")
     assert not Response.objects.exists()
 
 
@@ -96,7 +96,7 @@ def test_someone_who_stops_halfway_resumes_there_on_another_device(visit):
     visit.post(1, FIRST)
     visit.post(2, {"q6": 4, "_go": "later"})
     page = make.in_portal(visit.person).get(visit.start, follow=True)
-    assert page.request["PATH_INFO"].endswith("dli/2/")
+    assert page.request["PATH_INFO"].endswith("paged/2/")
     assert checked(page) == {"q6": 4}
 
 
@@ -125,10 +125,10 @@ def test_a_stale_second_tab_cannot_change_a_submitted_response(visit):
 
 def test_nobody_reaches_another_persons_survey(visit):
     stranger = make.in_portal(make.participant(visit.study))
-    for path in ["", "dli/1/", "done/"]:
+    for path in ["", "paged/1/", "done/"]:
         assert stranger.get(visit.start + path).status_code == 404
         assert Client().get(visit.start + path).url == "/link/"
-    assert stranger.post(f"{visit.start}dli/1/", FIRST).status_code == 404
+    assert stranger.post(f"{visit.start}paged/1/", FIRST).status_code == 404
     assert not Response.objects.exists()
 
 
@@ -158,7 +158,7 @@ def test_a_material_amendment_is_checked_on_submit_and_costs_no_answer(visit):
 def test_nothing_is_stored_for_someone_who_never_consented(visit):
     person = make.participant(visit.study, consented=False)
     assignment = make.assignment(person, visit.assignment.wave)
-    assert make.in_portal(person).post(f"/survey/{assignment.pk}/dli/1/", FIRST).url == "/consent/"
+    assert make.in_portal(person).post(f"/survey/{assignment.pk}/paged/1/", FIRST).url == "/consent/"
     assert not Response.objects.exists()
 
 
@@ -248,7 +248,7 @@ def test_submitting_takes_at_most_eight_queries_whatever_the_number_of_items(db,
 
 def test_a_link_leads_straight_to_the_questions(visit):
     link = issue_link(visit.person, assignment=visit.assignment)
-    assert Client().get(link).url == f"{visit.start}dli/1/"
+    assert Client().get(link).url == f"{visit.start}paged/1/"
 
 
 def test_an_assignment_whose_number_no_database_could_hold_is_not_found(visit):
