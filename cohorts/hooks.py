@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from cohorts.models import ConsentVersion, Participant
+from cohorts.models import ConsentVersion, Participant, Study
 
 # Each removes what its app stores about a person. They run first in the erasure's transaction.
 # Rows that reach the participant by cascading keys need no eraser.
@@ -20,6 +20,9 @@ email_changing: list[Callable[[Participant], None]] = []
 
 # Each gives sections of a person's "download my data", by name.
 personal_data: list[Callable[[Participant], dict[str, Any]]] = []
+
+# Each gives, by an instrument's database key, its items and scores that identify a person in this study.
+identifying: list[Callable[[Study], dict[int, frozenset[str]]]] = []
 
 # Each removes something that has expired. They run hourly.
 tidiers: list[Callable[[], object]] = []

@@ -1,14 +1,19 @@
-"""The owner's choices about what a release holds, as they are stored."""
+"""The owner's choices about what a release holds, as they are stored, and what they hide elsewhere."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from django.db import transaction
+from django.db.models import Q, QuerySet
 
 from cohorts import audit
-from cohorts.models import Attribute, Study
+from cohorts.models import Attribute, Privacy, Study
+from instruments.models.norms import EVERYONE, NormSet
+from reports.analyses.stored import PSYCHOMETRICS
+from reports.models.dashboard import StoredSummary
 from reports.models.releases import ReleaseRule
 from reports.releases.source import Recipe, Rule
+from reports.tables import study_data
 
 NUMERIC = (Attribute.Type.INTEGER, Attribute.Type.DECIMAL)
 
@@ -48,9 +53,25 @@ def classify(study: Study, rules: Mapping[str, Rule], by: audit.Actor = None) ->
                 merged=dict(rule.merged),
                 left_out=rule.left_out,
             )
+    if any(rules[name].privacy == Privacy.IDENTIFIER for name in changed):
+        # Both are made afresh when someone next looks.
+        StoredSummary.objects.filter(study=study).delete()
+        study.analyses.filter(kind=PSYCHOMETRICS, finished_at__isnull=False).delete()
     if changed:
         audit.record("release.variables_classified", study, by=by, fields=changed)
     return changed
+
+
+def visible_norm_sets(study: Study) -> QuerySet[NormSet]:
+    """A set is never deleted, so one whose score or group has since been classed as an identifier is hidden."""
+    scores, groups = Q(pk__in=[]), Q(group=EVERYONE)
+    for data in study_data(study):
+        keys = [column.key for column in data.columns if column.role == "score"]
+        scores |= Q(version__instrument=data.instrument, score__in=keys)
+    attributes = study.attributes.exclude(privacy=Privacy.IDENTIFIER).values_list("key", flat=True)
+    for key in ("cohort", *attributes):
+        groups |= Q(group__startswith=f"{key}:")
+    return NormSet.objects.filter(scores, groups, study=study)
 
 
 @transaction.atomic

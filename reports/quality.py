@@ -19,10 +19,10 @@ RULES = {
 
 
 class Checker:
-    """Flags responses to one instrument version."""
+    """Flags responses to one instrument version. The evidence quotes no answer to an item in `hidden`."""
 
-    def __init__(self, definition: Definition) -> None:
-        self.definition = definition
+    def __init__(self, definition: Definition, hidden: frozenset[str] = frozenset()) -> None:
+        self.definition, self.hidden = definition, hidden
         self.has_checks = any(item.expect is not None for item in definition.items)
         scales: dict[tuple[Any, ...], list[str]] = defaultdict(list)
         for item in definition.items:
@@ -40,7 +40,8 @@ class Checker:
         for keys in self.lines:
             given = [answers[key] for key in keys if key in answers]
             if len(given) >= SHORTEST_LINE and len(set(given)) == 1:
-                found[STRAIGHT_LINING] = f"{given[0]} on all of {len(given)} items"
+                answer = given[0] if self.hidden.isdisjoint(keys) else "One answer"
+                found[STRAIGHT_LINING] = f"{answer} on all of {len(given)} items"
         if self.has_checks and (failed := failed_checks(self.definition, answers)):
             found[ATTENTION] = ", ".join(failed)
         return found

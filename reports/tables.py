@@ -75,9 +75,17 @@ class InstrumentData:
         if self.responses.filter(excluded_at__isnull=False).exists():
             columns.append(replace(EXCLUDED, name=unused("excluded", taken), source="excluded"))
         stated = dict(self.study.release_rules.values_list("variable", "privacy"))
-        columns = [replace(c, privacy=stated.get(f"{self.name}.{c.name}") or c.privacy) for c in columns]
-        # With the other items known, a score gives back the identifier that it is computed from.
+
+        def classed(column: Column, otherwise: str) -> Column:
+            return replace(column, privacy=stated.get(f"{self.name}.{column.name}") or otherwise)
+
+        columns = [classed(c, c.privacy) for c in columns]
         hidden = {c.key for c in columns if c.role == "item" and c.privacy == "identifier"}
+        # What is typed under "other" answers the same question as its choice.
+        items = (item for definition in self.versions.values() for item in definition.items)
+        typed = {item.key for item in items if item.is_other and item.parent in hidden}
+        columns = [classed(c, "identifier") if c.role == "item" and c.key in typed else c for c in columns]
+        # With the other items known, a score gives back the identifier that it is computed from.
         return tuple(replace(c, privacy="identifier") if hidden & {*c.inputs} else c for c in columns)
 
     @cached_property
@@ -165,6 +173,15 @@ def study_data(study: Study, *, identifiers: bool = False) -> list[InstrumentDat
         InstrumentData(study, instrument, unused(instrument.slug, taken), versions, identifiers)
         for instrument, versions in by_instrument.items()
     ]
+
+
+def identifiers_of(study: Study) -> dict[int, frozenset[str]]:
+    return {
+        data.instrument.pk: frozenset(
+            c.key for c in data.all_columns if c.role in ("item", "score") and c.privacy == "identifier"
+        )
+        for data in study_data(study)
+    }
 
 
 def instrument_data(study: Study, name: str) -> InstrumentData:

@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
@@ -15,6 +16,7 @@ from cohorts.models import Study
 from instruments.models.norms import EVERYONE, FEWEST_PEOPLE, NormSet
 from reports import norms
 from reports.admin.findings import findings_page
+from reports.classification import visible_norm_sets
 from reports.formats.delimited import lines
 
 LONGEST_HISTORY = 400
@@ -57,11 +59,12 @@ def norms_page(request: HttpRequest, study: Study) -> HttpResponseBase:
             return redirect("admin:cohorts_job_change", job.pk)
 
     run = norms.run_in_force(study)
-    sets = study.norm_sets.defer("table")
+    visible = visible_norm_sets(study)
+    sets = visible.defer("table")
     current = list(
         sets.filter(run=run, group=EVERYONE).prefetch_related("version__instrument").order_by("pk")
     )
-    shown = _chosen(request, study, current, guarded)
+    shown = _chosen(request, visible, current, guarded)
     if shown and request.GET.get("format") == "csv":
         if guarded:
             raise PermissionDenied
@@ -105,12 +108,14 @@ def norms_page(request: HttpRequest, study: Study) -> HttpResponseBase:
     )
 
 
-def _chosen(request: HttpRequest, study: Study, current: list[NormSet], guarded: bool) -> NormSet | None:
+def _chosen(
+    request: HttpRequest, visible: QuerySet[NormSet], current: list[NormSet], guarded: bool
+) -> NormSet | None:
     """A guarded reader opens only everyone's sets in force, since other sets may differ by one person."""
     asked = request.GET.get("set")
     if asked is None:
         return next(iter(current), None)
-    allowed = study.norm_sets.filter(pk__in=[each.pk for each in current]) if guarded else study.norm_sets
+    allowed = visible.filter(pk__in=[each.pk for each in current]) if guarded else visible
     shown = allowed.filter(pk=int(asked)).first() if asked.isdecimal() and len(asked) < 19 else None
     if shown is None:
         raise Http404

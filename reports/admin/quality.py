@@ -20,6 +20,7 @@ from reports.dashboard.summary import current_summary
 from reports.models.dashboard import KeptResponse, StoredSummary
 from reports.quality import RULES, Checker
 from surveys.exclusions import count_again, exclude_responses
+from surveys.identifiers import identifying_keys
 from surveys.models import Response
 
 PAGE = 50
@@ -54,7 +55,8 @@ def quality(request: HttpRequest, study: Study) -> HttpResponseBase:
         listed = StoredSummary.objects.filter(study=study).values_list("flagged", flat=True).first() or []
     page = Paginator(listed, PAGE).get_page(request.GET.get("page"))
     on_page = responses.filter(pk__in=list(page)).select_related("participant", "assignment__wave")
-    checker = cache(lambda version: Checker(version.definition))
+    hidden = identifying_keys(study)
+    checker = cache(lambda version: Checker(version.definition, hidden[version.instrument_id]))
     rows = [
         (
             each,

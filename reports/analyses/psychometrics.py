@@ -42,7 +42,7 @@ def psychometrics(sample: Sample) -> Result:
 
     document: dict[str, Any] = {"people": len(sample.firsts), "responses": len(sample.rows), "scores": {}}
     document["items"] = part("Items", describe_items)
-    for rule in sample.definition.scores:
+    for rule in sample.scores.values():
         document["scores"][rule.key] = {
             key: part(f"{rule.name}: {title}", make, rule)
             for key, title, make in (

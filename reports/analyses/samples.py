@@ -38,6 +38,11 @@ class Sample:
     def firsts(self) -> pd.DataFrame:
         return self.rows.drop_duplicates("participant")
 
+    @property
+    def scores(self) -> dict[str, Score]:
+        """The definition's, less those that are left out for being computed from an identifier."""
+        return {rule.key: rule for rule in self.definition.scores if rule.key in self.rows}
+
     def keyed(self, rule: Score) -> pd.DataFrame:
         """The rows, with the items that this score reverses turned round."""
         require_columns(self.rows.columns, rule.items)

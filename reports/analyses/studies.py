@@ -59,9 +59,9 @@ def _by_default(sample: Sample, request: Request, rule: Score, notices: list[str
 
 
 def _score(sample: Sample, key: str) -> Score:
-    scores = sample.definition.scores_by_key
+    scores = sample.scores
     if not scores:
-        raise Refusal("This instrument has no scores, so name the columns to analyse.")
+        raise Refusal("This instrument has no scores that can be analysed, so name the columns to analyse.")
     if key and key not in scores:
         raise Refusal(f"There is no score “{key}”. The scores are: {', '.join(scores)}.")
-    return scores[key] if key else sample.definition.scores[0]
+    return scores[key] if key else next(iter(scores.values()))

@@ -2,17 +2,15 @@
 
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 
 from instruments.models import NormSet
-from instruments.models.norms import EVERYONE
 from reports.api import fields
-from reports.api.coded import visible_attributes, visible_keys
 from reports.api.filters import NormSetFilters
 from reports.api.views import StudyList
-from reports.tables import study_data
+from reports.classification import visible_norm_sets
 
 
 class NormSetSerializer(serializers.Serializer[Any]):
@@ -41,15 +39,10 @@ class NormSets(StudyList):
     queryset = NormSet.objects.none()
 
     def get_queryset(self) -> QuerySet[NormSet]:
-        scores, groups = Q(pk__in=[]), Q(group=EVERYONE)
-        for data in study_data(self.study):
-            scores |= Q(version__instrument=data.instrument, score__in=visible_keys(data, "score"))
-        for key in ("cohort", *visible_attributes(self.study)):
-            groups |= Q(group__startswith=f"{key}:")
-        sets = NormSet.objects.filter(scores, groups, study=self.study)
         standing = NormSet.objects.in_force(self.study.pk).filter(pk=OuterRef("pk"))
         return (
-            sets.select_related("version__instrument")
+            visible_norm_sets(self.study)
+            .select_related("version__instrument")
             .defer("version__document")
             .annotate(in_force=Exists(standing))
         )

@@ -14,6 +14,7 @@ from instruments.models import InstrumentVersion
 from reports.dashboard.records import NO_COHORT, Mean, Quality, ScoreSummary
 from reports.quality import Checker
 from reports.stats.norms import Distribution, Moments
+from surveys.identifiers import identifying_keys
 
 Line = tuple[int, int, str]  # an instrument, a series of comparable versions, and a score's key
 Cell = tuple[int, int, int]  # a wave, an occurrence and a cohort
@@ -24,6 +25,7 @@ def count_scores(study: Study) -> tuple[list[ScoreSummary], Quality, list[int]]:
     used = InstrumentVersion.objects.filter(pk__in=study.responses.values("version"))
     versions = {version.pk: version for version in used.select_related("instrument").order_by("number")}
     checkers = {pk: Checker(version.definition) for pk, version in versions.items()}
+    hidden = identifying_keys(study)
     rows = (
         study.responses.completed()
         .filter(version__in=versions)
@@ -48,7 +50,7 @@ def count_scores(study: Study) -> tuple[list[ScoreSummary], Quality, list[int]]:
                     undecided.append(pk)
             version = versions[version_id]
             for key, value in scores.items():
-                if value is not None and not excluded:
+                if value is not None and not excluded and key not in hidden[version.instrument_id]:
                     line = (version.instrument_id, version.series, key)
                     values[line, (wave, occurrence, cohort or NO_COHORT)].append(value)
         last = {}

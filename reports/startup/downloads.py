@@ -5,7 +5,7 @@ from typing import Any
 from cohorts import hooks, jobs
 from cohorts.access import Ability
 from cohorts.models import Participant
-from reports import exports, publishing
+from reports import exports, publishing, tables
 from reports.models.exports import Export
 from reports.models.releases import Release
 
@@ -22,6 +22,7 @@ def _releases_holding(participant: Participant) -> dict[str, Any]:
 
 
 hooks.erasers += [exports.forget_participant, publishing.forget_participant]
+hooks.identifying.append(tables.identifiers_of)
 hooks.sharing_ended.append(publishing.stop_sharing)
 hooks.personal_data.append(_releases_holding)
 hooks.tidiers += [exports.remove_expired, publishing.settle_all, Export.remove_strays, Release.remove_strays]

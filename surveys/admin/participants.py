@@ -1,6 +1,6 @@
 """One page for each participant, adding a person, and link cards."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from django import forms
@@ -24,6 +24,7 @@ from surveys import planning
 from surveys.admin.participant_actions import Action, actions, page_of, posted
 from surveys.admin.participant_forms import CardsForm, PersonForm
 from surveys.admin.participant_list import ParticipantList, standing
+from surveys.identifiers import identifying_keys
 from surveys.private_links import personal_link
 
 NEWEST = 100  # rows of each table on a person's page
@@ -73,7 +74,11 @@ class ParticipantAdmin(ParticipantList):
             responses = person.responses.select_related(
                 "assignment__wave", "version__instrument", "consent_version"
             )
-            context["responses"] = responses.order_by("-pk")[:NEWEST]
+            hidden: Mapping[int, frozenset[str]] = {} if can["contacts"] else identifying_keys(person.study)
+            context["responses"] = [
+                (one, {k: v for k, v in one.scores.items() if k not in hidden.get(one.instrument_id, ())})
+                for one in responses.order_by("-pk")[:NEWEST]
+            ]
         return self.page(
             request,
             "admin/participants/person.html",

@@ -5,12 +5,14 @@ from collections import Counter, defaultdict
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from cohorts.access import Ability
+from cohorts import audit
+from cohorts.access import Ability, may
 from cohorts.admin_pages import study_page
 from cohorts.models import Study
 from instruments.builder.access import version_page
 from instruments.engine import DECLINED, SKIPPED
 from instruments.models import InstrumentVersion
+from surveys.identifiers import identifying_keys
 
 
 @study_page("pilot-comments/<int:pk>/", "pilot_comments", Ability.DATA)
@@ -28,15 +30,22 @@ def pilot_comments(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     )
     comments, passed, total = defaultdict(list), Counter[tuple[str, str]](), 0
     definition = version.definition
+    identifying, identified = identifying_keys(study)[version.instrument_id], set()
+    hidden = frozenset() if may(request.user, Ability.CONTACTS, study) else identifying
     for code, preview, finished, written, answers, missing in responses.values_list(*columns).iterator():
         total += 1
         # Until a response is finished, "skipped" also stands for items that it has not reached.
         passed.update(entry for entry in missing.items() if finished or entry[1] == DECLINED)
         for key, text in written.items():
-            answer = definition.items_by_key[key].in_words(answers[key]) if key in answers else ""
+            shown = key in answers and key not in hidden
+            answer = definition.items_by_key[key].in_words(answers[key]) if shown else ""
+            if shown and key in identifying:
+                identified.add(code)
             comments[key].append(
                 {"text": text, "code": code, "answer": answer, "preview": preview, "finished": finished}
             )
+    if identified:
+        audit.record("contacts.listed", study, by=request.user, subject=version, count=len(identified))
     entries = [
         {
             "item": part,

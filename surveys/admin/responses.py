@@ -1,6 +1,7 @@
 """Reading responses with the wording behind them, and correcting one."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, cast
 
 from django import forms
@@ -18,6 +19,7 @@ from cohorts.errors import Refusal
 from cohorts.models import User
 from cohorts.scoped_admin import StudyScopedAdmin
 from instruments.engine import FlatItem, score
+from surveys.identifiers import identifying_keys
 from surveys.models import Response
 from surveys.responses import MAX_REASON, correct_response
 
@@ -31,16 +33,20 @@ class Line:
     answered: bool
 
 
-def _line(item: FlatItem, answers: dict[str, Any], missing: dict[str, str], sees_identifiers: bool) -> Line:
+def _line(item: FlatItem, answers: dict[str, Any], missing: dict[str, str], hidden: frozenset[str]) -> Line:
     if item.key not in answers:
         return Line(item, MISSING.get(missing.get(item.key, ""), "Not answered"), False)
-    if item.privacy == "identifier" and not sees_identifiers:
+    if item.key in hidden:
         return Line(item, "Hidden, since it identifies the person", False)
     values = answers[item.key] if isinstance(answers[item.key], list) else [answers[item.key]]
     options = [(value, item.option(value)) for value in values]
     return Line(
         item, "; ".join(f"{one.label} [{value}]" if one else str(value) for value, one in options), True
     )
+
+
+def _note_identifiers_seen(request: HttpRequest, response: Response) -> None:
+    audit.record("contacts.viewed", response.study_id, by=request.user, participant=response.participant)
 
 
 class StateFilter(admin.SimpleListFilter):
@@ -87,11 +93,19 @@ class ResponseAdmin(StudyScopedAdmin):
     change_ability = None
     list_display = ["code", "window", "version", "scored", "submitted_at", "state"]
     list_filter = [StateFilter, "assignment__wave", "instrument", "participant__cohort", "source"]
-    list_select_related = ["participant", "assignment__wave", "version__instrument"]
+    list_select_related = ["study", "participant", "assignment__wave", "version__instrument"]
     extra_lookups = ("participant__id__exact", "participant", "assignment__id__exact")
     search_fields = ["=participant__code"]
     search_help_text = "A participant's code."
     ordering = ["-pk"]
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        """No role sees identifiers in the list, since reading it is not audited."""
+        listing = super().get_changelist_instance(request)
+        identifying = cache(identifying_keys)
+        for response in listing.result_list:
+            response.hidden = identifying(response.study)[response.instrument_id]
+        return listing
 
     @admin.display(description="Participant", ordering="participant__code")
     def code(self, response: Response) -> str:
@@ -103,8 +117,9 @@ class ResponseAdmin(StudyScopedAdmin):
         return f"{response.assignment.wave.title} {response.assignment.occurrence}{block}"
 
     @admin.display(description="Scores")
-    def scored(self, response: Response) -> str:
-        return ", ".join(f"{key} {value:.4g}" for key, value in response.scores.items() if value is not None)
+    def scored(self, response: Any) -> str:
+        shown = ((key, value) for key, value in response.scores.items() if key not in response.hidden)
+        return ", ".join(f"{key} {value:.4g}" for key, value in shown if value is not None)
 
     @admin.display(description="State")
     def state(self, response: Response) -> str:
@@ -130,18 +145,22 @@ class ResponseAdmin(StudyScopedAdmin):
         response = self.find(request, object_id)
         definition = response.version.definition.translated(response.language)
         sees = may(request.user, Ability.CONTACTS, response.study_id)
-        lines = [_line(item, response.answers, response.missing, sees) for item in definition.items]
-        if sees and any(line.answered and line.item.privacy == "identifier" for line in lines):
-            audit.record(
-                "contacts.viewed", response.study_id, by=request.user, participant=response.participant
-            )
+        identifying = identifying_keys(response.study)[response.instrument_id]
+        hidden = frozenset() if sees else identifying
+        lines = [_line(item, response.answers, response.missing, hidden) for item in definition.items]
         revisions = [
             (
                 one,
-                [_line(definition.items_by_key[key], one.answers, one.missing, sees) for key in one.changed],
+                [
+                    _line(definition.items_by_key[key], one.answers, one.missing, hidden)
+                    for key in one.changed
+                ],
             )
             for one in response.revisions.select_related("user")
         ]
+        shown = [*lines, *(line for _, earlier in revisions for line in earlier)]
+        if any(line.answered and line.item.key in identifying for line in shown):
+            _note_identifiers_seen(request, response)
         results = score(definition, response.answers) if response.submitted_at else {}
         return self.page(
             request,
@@ -151,7 +170,11 @@ class ResponseAdmin(StudyScopedAdmin):
             state=self.state(response),
             window=self.window(response),
             lines=lines,
-            results=[(definition.scores_by_key[key].name, result) for key, result in results.items()],
+            results=[
+                (definition.scores_by_key[key].name, result)
+                for key, result in results.items()
+                if key not in hidden
+            ],
             revisions=revisions,
             may_correct=response.submitted_at and may(request.user, Ability.MANAGE, response.study_id),
         )
@@ -173,6 +196,8 @@ class ResponseAdmin(StudyScopedAdmin):
                 return redirect(back)
             except Refusal as refusal:
                 form.add_error("answer", str(refusal))
+        if key in response.answers and key in identifying_keys(response.study)[response.instrument_id]:
+            _note_identifiers_seen(request, response)
         title = f"Correct {key} for {response.participant}"
         return self.page(
             request, "admin/form_page.html", title, form=form, submit="Correct it", cancel_url=back
