@@ -14,7 +14,7 @@ from django.urls import reverse
 from django.utils import dateformat, timezone
 from django.utils.html import format_html
 
-from cohorts.access import Ability
+from cohorts.access import Ability, may
 from cohorts.admin_pages import Section
 from cohorts.errors import Refusal
 from cohorts.scoped_admin import StudyScopedAdmin
@@ -97,6 +97,15 @@ class AssignmentAdmin(StudyScopedAdmin):
         begun = Exists(Response.objects.filter(assignment=OuterRef("pk")))
         return super().get_queryset(request).annotate(is_begun=begun)
 
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        """Where someone lives is one of their details, so other roles see times in the study's zone."""
+        listing = super().get_changelist_instance(request)
+        for assignment in listing.result_list:
+            person = assignment.participant
+            sees = may(request.user, Ability.CONTACTS, person.study_id)
+            assignment.shown_zone = person.zone if sees else person.study.zone
+        return listing
+
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         response = super().changelist_view(request, extra_context)
         context = getattr(response, "context_data", None) or {}
@@ -126,18 +135,18 @@ class AssignmentAdmin(StudyScopedAdmin):
         return f"{assignment.wave} {assignment.occurrence}"
 
     @admin.display(description="Opens", ordering="opens_at")
-    def opens(self, assignment: Assignment) -> str:
-        return in_zone(assignment.opens_at, assignment.participant.zone)
+    def opens(self, assignment: Any) -> str:
+        return in_zone(assignment.opens_at, assignment.shown_zone)
 
     @admin.display(description="Closes", ordering="closes_at")
-    def closes(self, assignment: Assignment) -> str:
-        return in_zone(assignment.closes_at, assignment.participant.zone)
+    def closes(self, assignment: Any) -> str:
+        return in_zone(assignment.closes_at, assignment.shown_zone)
 
     @admin.display(description="Progress", ordering="completed_at")
     def progress(self, assignment: Any) -> str:
         now = timezone.now()
         if assignment.completed_at:
-            when = in_zone(assignment.completed_at, assignment.participant.zone)
+            when = in_zone(assignment.completed_at, assignment.shown_zone)
             return format_html('<span class="badge good">Answered</span><div class="muted">{}</div>', when)
         if assignment.closes_at <= now:
             badge, words = "bad", "Missed"

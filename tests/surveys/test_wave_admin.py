@@ -251,3 +251,12 @@ def test_the_lists_are_in_each_persons_own_time_and_the_outbox_finds_a_name(stud
     assert "09:00\xa0JST" in owner.get(url("surveys_assignment_changelist")).text
     found = owner.get(url("surveys_message_changelist"), {"q": "ann"}).text
     assert ("09:00\xa0JST" in found, "CET" in found) == (True, False)
+
+
+@pytest.mark.parametrize(("role", "zone"), [("coordinator", "JST"), ("analyst", "UTC")])
+def test_who_has_answered_tells_a_persons_zone_only_to_those_who_see_their_details(db, role, zone):
+    study = make.study()
+    person = make.participant(study, timezone="Asia/Tokyo")
+    make.assignment(person, make.wave(study), completed_at=person.enrolled_at)
+    page = make.signed_in(make.member(study, role)).get("/admin/surveys/assignment/").text
+    assert (page.count(f"\xa0{zone}"), "JST" in page) == (3, zone == "JST")
