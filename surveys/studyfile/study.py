@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat,
 from cohorts import audit, studies
 from cohorts.errors import Refusal
 from cohorts.locales import find_zone
-from cohorts.models import Attribute, Cohort, Study
+from cohorts.models import Attribute, Cohort, Privacy, Study
 from surveys.studyfile.faults import Fault
 from surveys.timing import QuietHours
 
@@ -27,6 +27,10 @@ PLACES: dict[str, tuple[str, ...]] = {
 
 def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
+
+
+def plain_cuts(cuts: Sequence[float]) -> list[float]:
+    return [int(cut) if cut.is_integer() else cut for cut in cuts]
 
 
 class Spec(BaseModel):
@@ -51,14 +55,22 @@ class AttributeSpec(Spec):
     key: str
     label: str = ""
     type: Literal["text", "integer", "decimal", "date", "boolean"] = "text"
+    # None: as it is. What protects people is often set in the admin, and an older file must not undo it.
     privacy: Literal["identifier", "quasi", "sensitive", "text", "plain"] | None = None
-    bands: list[FiniteFloat] = Field(default=[], max_length=100)
+    bands: list[FiniteFloat] | None = Field(default=None, max_length=100)
+
+    def values(self) -> dict[str, Any]:
+        values = self.model_dump(exclude_none=True)
+        if self.bands is not None or self.type not in ("integer", "decimal"):
+            values["bands"] = plain_cuts(self.bands or [])
+        return values
 
 
 class ReleaseSpec(Spec):
-    license: str = "CC-BY-4.0"
-    authors: Annotated[list[str], BeforeValidator(_listed)] = []
-    k: int = Field(default=5, ge=2, le=1000)
+    # None: as it is.
+    license: str | None = None
+    authors: Annotated[list[str] | None, BeforeValidator(_listed)] = None
+    k: int | None = Field(default=None, ge=2, le=1000)
 
 
 class StudySpec(Spec):
@@ -108,7 +120,7 @@ def apply_settings(study: Study, spec: StudySpec, by: audit.Actor) -> list[str]:
     changed = _assign(
         study,
         spec.model_dump(include=plain)
-        | {f"release_{name}": value for name, value in spec.release.model_dump().items()}
+        | {f"release_{name}": value for name, value in spec.release.model_dump(exclude_none=True).items()}
         | {
             "status": spec.status or study.status,
             "timezone": find_zone(spec.timezone) or spec.timezone,
@@ -137,15 +149,7 @@ def _parts(study: Study, spec: StudySpec) -> Iterator[tuple[str, Any, str, Seque
         "slug",
         [{"slug": one.slug, "title": one.title or one.slug} for one in spec.cohorts],
     )
-    attributes = [
-        one.model_dump()
-        | {
-            "privacy": one.privacy or "",
-            "bands": [int(cut) if cut.is_integer() else cut for cut in one.bands],
-        }
-        for one in spec.attributes
-    ]
-    yield "attributes", Attribute, "key", attributes
+    yield "attributes", Attribute, "key", [one.values() for one in spec.attributes]
 
 
 def apply_parts(study: Study, spec: StudySpec) -> list[str]:
@@ -156,8 +160,11 @@ def apply_parts(study: Study, spec: StudySpec) -> list[str]:
             if any(values[name] == earlier[name] for earlier in wanted[:index]):
                 raise Fault((section, index), f"{values[name]} is listed twice")
             row = stored.get(values[name]) or model(study=study)
+            was_hidden = getattr(row, "privacy", "") == Privacy.IDENTIFIER
             if _assign(row, values) or row.pk is None:
                 changes.append(f"{'Changed' if row.pk else 'Added'} the {section[:-1]} {values[name]}.")
+                if was_hidden and row.privacy != Privacy.IDENTIFIER:
+                    changes.append(f"{row.key} is no longer an identifier: exports and the API now hold it.")
                 with at(section, index):
                     row.full_clean()
                     if model is Attribute:

@@ -10,6 +10,8 @@ from django.test.utils import CaptureQueriesContext
 from cohorts.errors import Refusal
 from cohorts.models import AuditEvent, Study
 from instruments.engine import yamlfile
+from reports.classification import classify, set_terms
+from reports.releases.source import Rule
 from surveys.studyfile.document import dump_study, load_study
 from tests.support import make
 from tests.support.needs import EXAMPLES
@@ -145,3 +147,24 @@ def test_a_file_cannot_change_a_study_that_its_loader_does_not_own():
     load()
     with pytest.raises(Refusal, match="do not own"):
         load(edited("title: Decision", "title: Mine"), by=make.member(Study.objects.get(), "analyst"))
+
+
+def test_a_file_that_says_nothing_of_privacy_keeps_what_was_set_in_the_admin():
+    text = "{slug: s, title: S, contact_email: a@example.org, attributes: [{key: nhs}, {key: age, type: integer}]}"
+    load(text)
+    study = Study.objects.get()
+    classify(study, {"@nhs": Rule("identifier"), "@age": Rule("quasi", (40,))})
+    set_terms(study, 10, "CC0-1.0", ["Lab A"])
+    before = dump_study(study)
+    assert load(text).changes == []
+    assert dump_study(Study.objects.get()) == before
+
+    stated = text.replace("nhs", "nhs, privacy: plain").replace("integer", "integer, bands: []")
+    assert "nhs is no longer an identifier" in " ".join(load(stated).changes)
+    assert list(study.attributes.values_list("privacy", "bands")) == [("plain", []), ("quasi", [])]
+
+
+def test_an_attribute_that_stops_being_a_number_loses_its_bands():
+    load()
+    load(edited("type: integer, privacy: quasi, bands: [30, 45, 60]", "type: text"))
+    assert Study.objects.get().attributes.values_list("privacy", "bands")[0] == ("quasi", [])
