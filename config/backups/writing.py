@@ -5,6 +5,7 @@ import json
 import os
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,7 @@ from django.utils import timezone
 
 from cohorts import audit
 from cohorts.errors import Refusal
+from cohorts.models import Study, User
 from config.backups.archive import KEY, MANIFEST, Manifest, Table, plain, table_member
 from config.cli import installed_version
 from reports.snapshot import snapshot
@@ -30,8 +32,10 @@ def write_backup(path: Path) -> Manifest:
     """The file appears whole or not at all, and only its owner can read it."""
     if path.is_dir() or not path.parent.is_dir():
         raise Refusal(f"Cannot write {path}: name a file in a folder that exists.")
-    if path.exists() and not _is_backup(path):
-        raise Refusal(f"{path} exists and is not a backup, so it is left as it is. Choose another name.")
+    if not (Study.objects.exists() or User.objects.exists()):
+        raise Refusal(f"This database has no study and no account, so nothing is written. {_where()}")
+    if path.exists() and path.stat().st_size:
+        _check_replaceable(path)
     audit.record("installation.backed_up", None)
     handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
@@ -46,10 +50,26 @@ def write_backup(path: Path) -> Manifest:
     return manifest
 
 
-def _is_backup(path: Path) -> bool:
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        return {MANIFEST, KEY} <= set(archive.namelist())
-    return path.stat().st_size == 0
+def _where() -> str:
+    return (
+        f"The data folder is {settings.DATA_DIR}. "
+        "Check that COHORTWELL_DATA_DIR and DATABASE_URL are set as they are for the server."
+    )
+
+
+def _check_replaceable(path: Path) -> None:
+    """The secret key tells installations apart, and a restore carries it along."""
+    key = None
+    with suppress(zipfile.BadZipFile, zlib.error), zipfile.ZipFile(path) as archive:
+        if {MANIFEST, KEY} <= set(archive.namelist()):
+            key = archive.read(KEY)
+    if key is None:
+        raise Refusal(f"{path} exists and is not a backup, so it is left as it is. Choose another name.")
+    if key != settings.SECRET_KEY.encode():
+        raise Refusal(
+            f"{path} is a backup of another installation, with another secret key, so it is left as it is. "
+            f"{_where()} If they are, choose another name."
+        )
 
 
 def _fill(archive: zipfile.ZipFile) -> Manifest:

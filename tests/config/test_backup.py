@@ -119,6 +119,30 @@ def test_a_failed_backup_leaves_the_last_one_and_no_other_file_is_overwritten(ba
         write_backup(thesis)
 
 
+def test_a_backup_is_not_replaced_from_the_wrong_data_folder_or_database(backup, settings):
+    content, key = backup.read_bytes(), settings.SECRET_KEY
+    settings.SECRET_KEY = "another" * 10
+    with pytest.raises(Refusal, match="another installation"):
+        write_backup(backup)
+    settings.SECRET_KEY = key
+    empty()
+    for path in (backup, backup.with_name("tomorrow.backup")):
+        with pytest.raises(Refusal, match="no study and no account"):
+            write_backup(path)
+    assert (list(backup.parent.iterdir()), backup.read_bytes()) == ([backup], content)
+
+
+@pytest.mark.slow
+def test_up_keeps_a_restored_https_address_and_says_how_to_try_the_copy_here(tmp_path):
+    lab, address = Installation(tmp_path), "https://surveys.example.org"
+    (remembered := tmp_path / "data/address").parent.mkdir()
+    remembered.write_text(address)
+    with lab.up() as process:
+        assert process.said["Admin"] == f"{address}/admin/"
+        assert "COHORTWELL_BASE_URL=http://127.0.0.1:" in process.output
+    assert remembered.read_text() == address
+
+
 def test_a_backup_is_one_snapshot_while_people_are_enrolled(backup, monkeypatch):
     rows = writing._rows
 

@@ -19,7 +19,9 @@ class Command(CohortwellCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         manifest = restore_backup(Path(options["file"]))
         address = environment.base_url(settings.DATA_DIR)
-        self.warn(f"Links in mail will lead to {address}. If that is wrong, set COHORTWELL_BASE_URL.")
+        stays = address.startswith("https:") or environment.text("COHORTWELL_BASE_URL")
+        until = "" if stays else ", until `up` serves another address"
+        self.warn(f"Links in mail will lead to {address}{until}. If that is wrong, set COHORTWELL_BASE_URL.")
         self.warn("Repeat any erasure or withdrawal made since the backup, and stop the old installation.")
         self.print_result(
             {"made_at": manifest.made_at, **manifest.counts},

@@ -32,7 +32,8 @@ class Command(CohortwellCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         listener = self.listen(options["host"], options["port"])
         if not environment.text("COHORTWELL_BASE_URL"):
-            self.adopt_address(options["host"], listener.getsockname()[1])
+            choose = self.keep_address if settings.BASE_URL.startswith("https:") else self.adopt_address
+            choose(options["host"], listener.getsockname()[1])
         user, password = first_account(renew=options["new_password"])
         links = demo.prepare(self.warn) if options["demo"] else {}
         # Django reads the proxy's headers itself, as it does under gunicorn.
@@ -59,6 +60,15 @@ class Command(CohortwellCommand):
             raise Refusal(
                 f"Cannot listen on {host} port {port}: {cause}. Choose another with --port."
             ) from None
+
+    def keep_address(self, host: str, port: int) -> None:
+        """Only a restore leaves an https address, and the redirect and the secure cookies follow from it."""
+        here = "127.0.0.1" if host in EVERYWHERE else f"[{host}]" if ":" in host else host
+        self.warn(
+            f"This installation was restored with the address {settings.BASE_URL}, and keeps it. It listens on "
+            f"{host} port {port} for the proxy of that address, and sends browsers there. To use this copy "
+            f"directly, as when testing a backup, start it with COHORTWELL_BASE_URL=http://{here}:{port}."
+        )
 
     def adopt_address(self, host: str, port: int) -> None:
         if host in EVERYWHERE:
