@@ -31,11 +31,30 @@ class Plan:
     skipped: int = 0
 
 
-def source_values(table: Table, row: Row) -> dict[str, str]:
-    """The cells that a response keeps: its items' and no others, so no name or address."""
+def source_values(table: Table, row: Row, earlier: Response | None = None) -> dict[str, str]:
+    """The cells that a response keeps: its items' and no others, so no name or address.
+
+    An `earlier` import's cells stay where this file says nothing new. For an answer that a condition hid, they
+    are the only copy.
+    """
     cells = table.rows[row.index]
     ticks = {f"{key}___{code}": at for key, boxes in row.items.ticks.items() for code, at in boxes.items()}
-    return {name: str(cells[at]) for name, at in (row.items.whole | ticks).items() if cells[at]}
+    given = {name: str(cells[at]) for name, at in (row.items.whole | ticks).items() if cells[at]}
+    if earlier is None:
+        return given
+    keys = row.when.version.definition.items_by_key
+
+    def item_of(name: str) -> str:
+        return (
+            name
+            if name in keys
+            else max((k for k in keys if name.startswith(f"{k}___")), key=len, default="")
+        )
+
+    restated = {*map(item_of, given), *(key for key in earlier.answers if key in row.items)}
+    return {
+        name: cell for name, cell in earlier.source_values.items() if item_of(name) not in restated
+    } | given
 
 
 def compare(
@@ -155,7 +174,8 @@ def _stored(
 
 
 def _keep_what_the_file_lacks(row: Row, response: Response) -> None:
-    """A file says nothing about an item for which it has no column."""
+    """A file says nothing about an item for which it has no column, nor an empty cell about why it is empty."""
+    row.given.missing = response.missing | row.given.missing
     row.given.answers |= {key: value for key, value in response.answers.items() if key not in row.items}
 
 
@@ -186,7 +206,7 @@ def _is_unchanged(table: Table, row: Row, response: Response, corrected: bool) -
     if response.submitted_at is None:
         return False
     return _same(row.given.answers, response.answers) or (
-        corrected and response.source_values == source_values(table, row)
+        corrected and response.source_values == source_values(table, row, response)
     )
 
 

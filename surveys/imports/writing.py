@@ -51,7 +51,7 @@ def carry_out(
         scheduled.update(plan_due_at=now)
     for done, (row, response) in enumerate(plan.replaced, len(plan.new)):
         progress(done, total, "Replacing responses")
-        _replace(response, row, source_values(table, row), by)
+        _replace(response, row, source_values(table, row, response), by)
 
 
 def _participants(

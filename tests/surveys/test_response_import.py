@@ -147,6 +147,24 @@ def test_other_answers_replace_an_earlier_import_only_on_request_and_leave_a_rev
     assert (response.scores, response.revisions.get().scores) == ({"total": 10}, {"total": 20})
 
 
+@pytest.mark.parametrize("second", ["mood\nA,3", "mood,pay,why,days\nA,3,,,1;3"])
+def test_replacing_keeps_the_reasons_and_source_cells_of_which_the_file_says_nothing(study, second):
+    optional = {"required": False, "decline": True}
+    hidden = {"key": "why", "type": "text", "show_if": {"item": "mood", "op": "at_most", "value": 1}}
+    own_wave(study, choice("mood"), choice("pay", **optional), hidden, choice("days", "multiple", **optional))
+    first = "external_id,mood,pay,why,days___1,days___2,days___3\nA,2,declined,Rain,1,0,1\n"
+    load(study, first, "own", wave="once")
+    assert load(study, f"external_id,{second}\n", "own", wave="once", replace=True).updated == 1
+    response = Response.objects.get()
+    assert response.answers == {"mood": 3, "days": [1, 3]}
+    assert response.missing == {"pay": "declined", "why": "not_shown"}
+    days = {"days": "1;3"} if "days" in second else {"days___1": "1", "days___2": "0", "days___3": "1"}
+    assert response.source_values == {"mood": "3", "pay": "declined", "why": "Rain", **days}
+
+    correct_response(response, {"mood": 2}, reason="Misread form", by=None)
+    assert load(study, f"external_id,{second}\n", "own", wave="once", replace=True).unchanged == 1
+
+
 def test_the_same_file_again_does_not_undo_a_correction(study):
     text = f"external_id,{ITEMS}\nA,{TWOS}\n"
     load(study, text, wave="monthly")
