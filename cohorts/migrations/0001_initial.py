@@ -536,6 +536,7 @@ class Migration(migrations.Migration):
                 ("ratio", models.JSONField(default=dict)),
                 ("block_size", models.PositiveSmallIntegerField(default=4)),
                 ("stratify_by", models.CharField(blank=True, max_length=64)),
+                ("bands", models.JSONField(default=list)),
                 ("seed", models.CharField(default=cohorts.models.joining.new_secret, max_length=100)),
                 ("drawn", models.JSONField(default=dict)),
             ],

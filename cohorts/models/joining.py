@@ -79,6 +79,7 @@ class Randomisation(models.Model):
     ratio = models.JSONField(default=dict)  # cohort slug to its share
     block_size = models.PositiveSmallIntegerField(default=4)
     stratify_by = models.CharField(max_length=64, blank=True)  # an attribute's key
+    bands = models.JSONField(default=list)  # its cuts, copied, since a release may come to want others
     seed = models.CharField(max_length=100, default=new_secret)
     drawn = models.JSONField(default=dict)  # by a hash of the stratum, how many places have been given out
 

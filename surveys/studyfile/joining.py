@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import AfterValidator, Field, FiniteFloat, StringConstraints
 
 from cohorts import audit
 from cohorts.allocation import set_randomisation, stop_randomisation
@@ -14,6 +14,7 @@ from cohorts.models import Study
 from cohorts.models.joining import Randomisation
 from cohorts.prolific import check_completion_code
 from surveys.studyfile.faults import Fault
+from surveys.studyfile.study import plain_cuts
 
 Count = Annotated[int, Field(ge=1, le=10**9)]
 
@@ -22,6 +23,7 @@ class RandomisationSpec(Part):
     ratio: dict[str, Count]
     block_size: Count
     stratify_by: str = ""
+    bands: Annotated[list[FiniteFloat], Field(max_length=100), AfterValidator(plain_cuts)] = []
     seed: Annotated[str, StringConstraints(max_length=100)] = ""
 
 
@@ -85,6 +87,10 @@ def dump(study: Study) -> dict[str, Any] | None:
     scheme = (
         Randomisation.objects.filter(study=study, is_on=True).values(*RandomisationSpec.model_fields).first()
     )
+    if scheme and scheme["bands"] in study.attributes.filter(key=scheme["stratify_by"]).values_list(
+        "bands", flat=True
+    ):
+        del scheme["bands"]
     waves = set(study.waves.values_list("key", flat=True))
     spec = JoiningSpec.model_validate(
         {

@@ -14,12 +14,14 @@ from cohorts.erasure import erase
 from cohorts.errors import Refusal
 from cohorts.joining import arrive_from_prolific, joining_of, set_joining
 from cohorts.models import Participant
-from cohorts.models.joining import Attempt, EmailRequest
+from cohorts.models.joining import Attempt, EmailRequest, Randomisation
 from cohorts.randomisation import Blocks
+from instruments.engine import yamlfile
 from surveys.experiments.design import Design
 from surveys.experiments.protocol import set_design
 from surveys.models import Message
 from surveys.models.experiments import Allocation
+from surveys.studyfile.document import dump_study, load_study
 from tests.support import make
 from tests.support.consenting import FULL_TEXT, agree, all_at_once, answer_dli, entry_links
 
@@ -288,6 +290,24 @@ def test_each_stratum_is_balanced():
         ],
     )
     assert set(Counter((p.attributes["age"] < 40, p.cohort.slug) for p in people).values()) == {10}
+
+
+@pytest.mark.parametrize("later", [(30, 45, 60), ()])
+def test_other_bands_for_a_release_leave_the_strata_as_they_were(later):
+    study = two_arms(open_study())
+    set_randomisation(study, {"a": 1, "b": 1}, 2, stratify_by="age")
+    enrol(study, [Person(attributes={"age": age}) for age in (35, 50, 50, 50)])
+    study.attributes.update(bands=later)
+    assert not set_randomisation(study, {"a": 1, "b": 1}, 2, stratify_by="age")
+    assert [make.participant(study, attributes={"age": age}).allocation for age in (35, 50)] == [1, 3]
+    with pytest.raises(Refusal, match="can no longer change"):
+        set_randomisation(study, {"a": 1, "b": 1}, 2, stratify_by="age", bands=[45])
+
+    dumped = dump_study(study)
+    assert dumped["joining"]["randomisation"]["bands"] == [40]
+    assert load_study(yamlfile.read(yamlfile.dump(dumped))).changes == []
+    load_study(yamlfile.read(yamlfile.dump(dumped | {"slug": "copy"})))
+    assert Randomisation.objects.get(study__slug="copy").bands == [40]
 
 
 def test_a_refused_enrolment_uses_no_place_and_a_begun_scheme_is_fixed():
