@@ -42,7 +42,13 @@ def _has_values(attribute: Attribute) -> bool:
 def check_attribute(attribute: Attribute) -> None:
     stored = Attribute.objects.filter(pk=attribute.pk).first()
     for name in ("key", "type"):
-        if stored and getattr(stored, name) != getattr(attribute, name) and _has_values(stored):
+        if stored is None or getattr(stored, name) == getattr(attribute, name):
+            continue
+        if stored.is_in_randomisation():
+            raise ValidationError(
+                {name: f"The randomisation is stratified by {stored.key}, so its {name} must stay."}
+            )
+        if _has_values(stored):
             raise ValidationError(
                 {name: f"Participants have values for {stored.key}, so its {name} must stay."}
             )
@@ -55,6 +61,9 @@ def check_removal(part: Attribute | Cohort) -> None:
         raise ValidationError(f"The cohort {part.slug} cannot be removed: it has participants.")
     if isinstance(part, Cohort) and part.waves.exists():
         raise ValidationError(f"The cohort {part.slug} cannot be removed: a wave is limited to it.")
+    if part.is_in_randomisation():
+        name = f"cohort {part.slug}" if isinstance(part, Cohort) else f"attribute {part.key}"
+        raise ValidationError(f"The {name} cannot be removed: the randomisation uses it.")
 
 
 @transaction.atomic

@@ -137,6 +137,20 @@ class Cohort(models.Model):
     def __str__(self) -> str:
         return self.title
 
+    def clean(self) -> None:
+        """Exports, copies made through the API, norm sets and the randomisation all hold the short name."""
+        stored = Cohort.objects.filter(pk=self.pk).exclude(slug=self.slug).first()
+        if stored and (stored.participants.filter(is_preview=False).exists() or stored.is_in_randomisation()):
+            raise ValidationError(
+                {
+                    "slug": f"People are in this cohort or are randomised to it, so its short name must stay {stored.slug}."
+                }
+            )
+
+    def is_in_randomisation(self) -> bool:
+        randomised = Study.objects.filter(pk=self.study_id, randomisation__is_on=True)
+        return any(self.slug in ratio for ratio in randomised.values_list("randomisation__ratio", flat=True))
+
 
 class Attribute(models.Model):
     """Something known about each participant, such as age. The values are in `Participant.attributes`."""
@@ -171,3 +185,8 @@ class Attribute(models.Model):
             raise ValidationError({"bands": "Only numbers can be cut into bands."})
         if any(low >= high for low, high in pairwise(self.bands or [])):
             raise ValidationError({"bands": "Bands must rise, such as 30, 45, 60."})
+
+    def is_in_randomisation(self) -> bool:
+        return Study.objects.filter(
+            pk=self.study_id, randomisation__is_on=True, randomisation__stratify_by=self.key
+        ).exists()

@@ -1,5 +1,6 @@
 import pytest
 
+from cohorts.allocation import set_randomisation
 from cohorts.models import AuditEvent, Study
 from tests.support import make
 
@@ -51,6 +52,48 @@ def test_an_attribute_with_values_cannot_be_removed():
     page = make.signed_in(make.member(study)).post(f"/admin/cohorts/study/{study.pk}/change/", typed)
     assert "participants have values" in page.text
     assert study.attributes.exists()
+
+
+def save_parts(study, section, *rows):
+    typed = {f"{section}-{count}_FORMS": len(rows) for count in ("TOTAL", "INITIAL")}
+    for at, row in enumerate(rows):
+        typed |= {f"{section}-{at}-{name}": value for name, value in (row | {"study": study.pk}).items()}
+    return make.signed_in(make.member(study)).post(f"/admin/cohorts/study/{study.pk}/change/", form(**typed))
+
+
+@pytest.fixture
+def randomised():
+    study = make.study("sleep")
+    for slug in ("a", "b", "peopled", "spare"):
+        study.cohorts.create(slug=slug, title=slug)
+    study.attributes.create(key="site")
+    set_randomisation(study, {"a": 1, "b": 1}, 2, stratify_by="site")
+    make.participant(study, cohort=study.cohorts.get(slug="peopled"))
+    return study
+
+
+@pytest.mark.parametrize(("slug", "is_free"), [("a", False), ("peopled", False), ("spare", True)])
+def test_a_cohort_with_people_or_in_the_ratio_keeps_its_short_name(randomised, slug, is_free):
+    row = {"id": randomised.cohorts.get(slug=slug).pk, "title": "New", "slug": slug}
+    assert save_parts(randomised, "cohorts", row).status_code == 302
+    page = save_parts(randomised, "cohorts", row | {"slug": "renamed"})
+    assert (f"must stay {slug}" in page.text) != is_free
+    assert randomised.cohorts.filter(slug="renamed").exists() == is_free
+
+
+@pytest.mark.parametrize(
+    ("section", "change"),
+    [
+        ("cohorts", {"DELETE": "on"}),
+        ("attributes", {"DELETE": "on"}),
+        ("attributes", {"key": "clinic"}),
+        ("attributes", {"type": "integer"}),
+    ],
+)
+def test_what_the_randomisation_needs_cannot_be_taken_from_it(randomised, section, change):
+    first = getattr(randomised, section).values().first()
+    assert "randomisation" in save_parts(randomised, section, first | {"bands": ""} | change).text
+    assert make.participant(randomised).allocation == 0
 
 
 @pytest.mark.parametrize("is_preview", [True, False])
