@@ -1,4 +1,6 @@
-"""Define, check and score questionnaires. This is public API, and needs neither Django nor a database.
+"""Define, check and score questionnaires. This needs neither Django nor a database.
+
+The names that the manual's page on scoring lists are public API. The rest, and the submodules, are internal.
 
 >>> from instruments.engine import bundled, score
 >>> score(bundled("dli"), {f"q{n}": 2 for n in range(1, 11)})["total"].band

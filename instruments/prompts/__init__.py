@@ -6,8 +6,8 @@
 (0.016, 'LOW')
 
 The formulas are those of the Cognitive Load Decomposer (Inversion Labs, CC0). Its failure rates are
-an unvalidated heuristic; `check_claim` tests them on failures that you observed. The names below are
-the public API, and the package needs no Django.
+an unvalidated heuristic; `check_claim` tests them on failures that you observed. The names that the
+manual's page on prompts lists are public API, and the package needs no Django.
 """
 
 from instruments.prompts.analysis import (
