@@ -17,6 +17,7 @@ from .parts import MAX_ITEMS, MAX_LANGUAGES, MAX_SCORES, Key, Language, Part, Sl
 from .scores import Score
 from .yamlfile import MAX_FAULTS, explain
 
+FORMAT = 1
 RIGHT_TO_LEFT = {"ar", "arc", "ckb", "dv", "fa", "he", "ks", "prs", "ps", "sd", "syr", "ug", "ur", "yi"}
 
 
@@ -62,6 +63,9 @@ class Definition(Part):
         if not isinstance(data, dict):
             return data
         data = dict(data)
+        # It describes the file and not the instrument, so it is neither stored nor hashed.
+        if str(data.pop("format", FORMAT)) != str(FORMAT):
+            raise ValueError(f"this version of Cohortwell reads only 'format: {FORMAT}'")
         if "items" in data:
             if "pages" in data:
                 raise ValueError("give either 'items' or 'pages', not both")

@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 
 from . import yamlfile
-from .definition import Definition, DefinitionError
+from .definition import FORMAT, Definition, DefinitionError
 from .faults import find_faults, storage_faults
 
 LIBRARY = Path(__file__).parent.parent / "library"
@@ -24,7 +24,7 @@ def read_definition(source: Path | yamlfile.YamlFile, *, draft: bool = False) ->
 
 
 def to_yaml(definition: Definition) -> str:
-    return yamlfile.dump(definition.document())
+    return yamlfile.dump({"format": FORMAT} | definition.document())
 
 
 def bundled_slugs() -> list[str]:
