@@ -99,5 +99,5 @@ def _decide(request: HttpRequest, study: Study, chosen: QuerySet[Response]) -> s
     KeptResponse.objects.bulk_create(
         [KeptResponse(response=each, user=user) for each in chosen], ignore_conflicts=True
     )
-    audit.record("responses.kept", study, by=user, responses=[each.pk for each in chosen])
+    audit.record("response.kept", study, by=user, responses=[each.pk for each in chosen])
     return f"Kept, and counted as usual: {len(chosen)}."

@@ -147,7 +147,9 @@ class OutboxAdmin(StudyScopedAdmin):
             link = issue_link(person, assignment=message.assignment) if person else None
         if not link:
             raise Refusal("What this mail was about has expired or is settled, so it has no link.")
-        audit.record("link.shown", message.study, by=request.user, participant=person, subject=message)
+        audit.record(
+            "participant.link_shown", message.study, by=request.user, participant=person, subject=message
+        )
         return link
 
     def get_urls(self) -> list[URLPattern]:

@@ -59,7 +59,7 @@ def import_responses(
                 ]
             elif not table.faults and (plan.new or plan.replaced):
                 carry_out(plan, table, study, consented_on, by, progress)
-                audit.record("responses.imported", study, by=by, instrument=target.slug, **report.counts())
+                audit.record("response.imported", study, by=by, instrument=target.slug, **report.counts())
     return report
 
 

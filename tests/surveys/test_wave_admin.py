@@ -180,7 +180,7 @@ def test_held_mail_can_be_read_and_showing_its_link_is_audited(study, owner, clo
     page = owner.get(address).text
     assert ("Hello Zoë" in page, "/go/" in page) == (True, False)
     link = owner.post(address, {"link": "1"}).context["link"]
-    assert AuditEvent.objects.get(action="link.shown").participant_code == person.code
+    assert AuditEvent.objects.get(action="participant.link_shown").participant_code == person.code
     owner.get(link)
     assert owner.session["participant"]["code"] == person.code
     assert make.signed_in(make.member(make.study())).post(address, {"link": "1"}).status_code == 404
