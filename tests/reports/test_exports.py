@@ -125,7 +125,7 @@ def test_an_item_that_the_owner_classes_as_an_identifier_leaves_the_export_with_
 
 
 def test_the_wide_layout_has_one_row_per_person(study, tmp_path):
-    export(study, tmp_path, "--wide")
+    export(study, tmp_path, "--layout", "wide")
     names = [
         "age",
         "daily_habits_walks_weekly_1",

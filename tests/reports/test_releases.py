@@ -165,7 +165,7 @@ def test_planted_names_emails_ids_and_dates_appear_nowhere(varied, tmp_path):
     secrets = {"drinks": ["else"], "drinks_other": "Planted drink", "remark": "Planted", "phone": "555-0100"}
     datasets.answer(wave, wave.instruments.first().version, [(person, secrets) for person in who])
     varied.waves.filter(key="extra").update(start="2026-02-17")
-    release(varied, tmp_path, "--spss", "--stata")
+    release(varied, tmp_path, "--copy", "sav", "--copy", "dta")
     planted = [
         "planted",
         "synthetic1",

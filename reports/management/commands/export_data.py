@@ -21,9 +21,6 @@ class Command(CohortwellCommand):
             "--layout", choices=Export.Layout.values, default="long", help="wide gives one row per person."
         )
         parser.add_argument(
-            "--wide", dest="layout", action="store_const", const="wide", help="--layout wide."
-        )
-        parser.add_argument(
             "--reasons",
             action="store_true",
             help="In CSV and Excel, write [skipped], [declined] or [not_shown] in place of an empty cell.",

@@ -7,6 +7,8 @@ from cohorts.commands import CohortwellCommand
 from reports.publishing import write_release
 from reports.releases.risk import RiskReport
 
+COPIES = ("sav", "dta")
+
 
 class Command(CohortwellCommand):
     help = "Write the public, de-identified data set. Its risk report is printed, and is not in the folder."
@@ -14,11 +16,16 @@ class Command(CohortwellCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("study", help="The study's short name.")
         parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="A new or empty folder.")
-        parser.add_argument("--spss", action="store_true", help="Add SPSS copies of the data files.")
-        parser.add_argument("--stata", action="store_true", help="Add Stata copies of the data files.")
+        parser.add_argument(
+            "--copy",
+            action="append",
+            default=[],
+            choices=COPIES,
+            help="Add SPSS (sav) or Stata (dta) copies of the data files. Give it twice for both.",
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        copies = [kind for flag, kind in (("spss", "sav"), ("stata", "dta")) if options[flag]]
+        copies = [kind for kind in COPIES if kind in options["copy"]]
         release = write_release(self.study(options["study"]), options["out"], copies)
         report = RiskReport.from_document(release.report)
         for warning in report.warnings:
