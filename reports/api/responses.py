@@ -27,6 +27,14 @@ class ResponseSerializer(serializers.Serializer[Any]):
     instrument_version = serializers.IntegerField()
     consent_version = serializers.IntegerField(source="consent")
     submitted_at = serializers.DateTimeField(format="%Y-%m-%dT%H:%M:%SZ")
+    started_at = serializers.DateTimeField(format="%Y-%m-%dT%H:%M:%SZ", allow_null=True)
+    language = serializers.CharField(
+        allow_blank=True, help_text="Of the wording shown. Empty if it is not known."
+    )
+    order = serializers.DictField(
+        child=serializers.ListField(child=fields.Answer()),
+        help_text="What was shuffled, as it was shown: an item's codes or rows by its key, a page's items by `page:<key>`.",
+    )
     block = serializers.IntegerField(help_text="From 1 in an experiment, and otherwise 0.")
     design = serializers.DictField(child=fields.Answer(), help_text="The block's cell, order and factors.")
     measures = serializers.DictField(
@@ -59,7 +67,7 @@ class Responses(StudyList):
             .filter_queryset(queryset)
             .values(
                 *("id", "submitted_at", "updated_at", "excluded_at", "answers", "missing", "scores"),
-                *("instrument_id", "assignment_id", "block"),
+                *("instrument_id", "assignment_id", "block", "started_at", "language", "order"),
                 code=F("participant__code"),
                 cohort=F("participant__cohort__slug"),
                 wave=F("assignment__wave__key"),

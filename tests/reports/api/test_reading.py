@@ -55,6 +55,19 @@ def test_a_response_has_the_exports_leading_columns_its_answers_and_its_scores(s
     assert (row["answers"], row["scores"]["total"], row["excluded"]) == (DLI, 20, False)
 
 
+def test_a_response_says_when_it_was_begun_and_in_which_language_and_order_it_was_shown(study, api):
+    [row] = results(api, "responses/", instrument="dli")
+    assert (row["started_at"], row["language"], row["order"]) == (None, "", {})
+    shown = {
+        "started_at": "2026-02-17T10:00:00Z",
+        "language": "de",
+        "order": {"q1": [2, 0], "page:a": ["q2"]},
+    }
+    study.responses.update(**shown)
+    [row] = results(api, "responses/", instrument="dli")
+    assert {name: row[name] for name in shown} == shown
+
+
 def test_answers_keep_their_types_and_gaps_keep_their_reasons(api):
     ann, bob = results(api, "responses/", instrument="daily-habits", instrument_version=1)
     assert ann["answers"] == {"naps": 0, "walks": 2, "far": -0.5, "drinks": [-1, "NA"], "remark": "=1+1"}
