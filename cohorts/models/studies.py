@@ -142,9 +142,7 @@ class Cohort(models.Model):
         stored = Cohort.objects.filter(pk=self.pk).exclude(slug=self.slug).first()
         if stored and (stored.participants.filter(is_preview=False).exists() or stored.is_in_randomisation()):
             raise ValidationError(
-                {
-                    "slug": f"People are in this cohort or are randomised to it, so its short name must stay {stored.slug}."
-                }
+                {"slug": f"People are in it or randomised to it, so its short name must stay {stored.slug}."}
             )
 
     def is_in_randomisation(self) -> bool:

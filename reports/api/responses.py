@@ -33,7 +33,7 @@ class ResponseSerializer(serializers.Serializer[Any]):
     )
     order = serializers.DictField(
         child=serializers.ListField(child=fields.Answer()),
-        help_text="What was shuffled, as it was shown: an item's codes or rows by its key, a page's items by `page:<key>`.",
+        help_text="Shuffled things as shown: an item's codes or rows by its key, a page's items by `page:<key>`.",
     )
     block = serializers.IntegerField(help_text="From 1 in an experiment, and otherwise 0.")
     design = serializers.DictField(child=fields.Answer(), help_text="The block's cell, order and factors.")
