@@ -1,11 +1,10 @@
 """What a consent version says: its text, options and questions. It imports no Django."""
 
-import hashlib
-import json
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
+from cohorts.canonical import sha256_of
 from cohorts.errors import Refusal
 
 LONGEST_TEXT = 100_000
@@ -85,8 +84,7 @@ class ConsentText(Part):
 
     @property
     def sha256(self) -> str:
-        canonical = json.dumps(self.document(), sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-        return hashlib.sha256(canonical.encode()).hexdigest()
+        return sha256_of(self.document())
 
     def translation_for(self, language: str) -> str:
         """The translation that someone who reads this language gets, or "" for the original."""

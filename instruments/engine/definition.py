@@ -1,7 +1,5 @@
 """An instrument version's whole content: wording, conditions, scoring and translations."""
 
-import hashlib
-import json
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import count
@@ -9,6 +7,7 @@ from typing import Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
+from cohorts.canonical import canonical_json, sha256_of
 from cohorts.errors import Refusal
 
 from .conditions import Condition
@@ -98,11 +97,11 @@ class Definition(Part):
             raise DefinitionError("The instrument's definition is not valid:", faults[:MAX_FAULTS]) from None
 
     def canonical(self) -> bytes:
-        return json.dumps(self.document(), sort_keys=True, ensure_ascii=False, separators=(",", ":")).encode()
+        return canonical_json(self.document())
 
     @cached_property
     def sha256(self) -> str:
-        return hashlib.sha256(self.canonical()).hexdigest()
+        return sha256_of(self.document())
 
     def written_items(self) -> Iterator[Item]:
         """Items as written, with matrices whole and instructions included."""
