@@ -2,6 +2,7 @@ from django.http import HttpRequest, HttpResponse
 
 from cohorts.access import Ability
 from cohorts.admin_pages import Section, study_page
+from cohorts.downloads import download
 from cohorts.imports import review
 from cohorts.imports.roster_columns import consent_options
 from cohorts.models import Study
@@ -17,8 +18,7 @@ def upload_roster(request: HttpRequest, study: Study) -> HttpResponse:
     if "blank" in request.GET:
         headers = ["external_id", "email", "name", "cohort", "timezone", "language", "start_date"]
         headers += [*(attribute.key for attribute in attributes), "consented_on", *options]
-        download = {"Content-Disposition": f'attachment; filename="{study.slug}-roster.csv"'}
-        return HttpResponse(",".join(headers) + "\r\n", "text/csv; charset=utf-8", headers=download)
+        return download(",".join(headers) + "\r\n", "text/csv; charset=utf-8", f"{study.slug}-roster.csv")
     return review.upload_page(request, study, review.kinds[KIND], attributes=attributes, options=options)
 
 

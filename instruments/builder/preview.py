@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import translation
 
+from cohorts.downloads import attachment
 from instruments.builder.access import version_url, version_view
 from instruments.builder.outline import outline_of
 from instruments.engine import Definition, FlatItem, Walk, failed_checks, find_faults, score, to_yaml, walk
@@ -156,8 +157,5 @@ def printable(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
 
 @version_view()
 def download(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
-    response = HttpResponse(to_yaml(version.definition), content_type="application/yaml; charset=utf-8")
-    response["Content-Disposition"] = (
-        f'attachment; filename="{version.instrument.slug}-v{version.number}.yaml"'
-    )
-    return response
+    headers = attachment(f"{version.instrument.slug}-v{version.number}.yaml")
+    return HttpResponse(to_yaml(version.definition), "application/yaml; charset=utf-8", headers=headers)

@@ -8,11 +8,11 @@ from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
-from django.utils.http import content_disposition_header
 
 from cohorts import audit, jobs
 from cohorts.access import Ability
 from cohorts.admin_pages import render_page, study_page
+from cohorts.downloads import attachment
 from cohorts.errors import Refusal
 from cohorts.imports.reading_form import TABLE_FILES, ReadingForm
 from cohorts.models import Job, Study, User
@@ -182,13 +182,11 @@ def analyses(request: HttpRequest, study: Study) -> HttpResponseBase:
 def analysis(request: HttpRequest, study: Study, pk: int) -> HttpResponseBase:
     stored = get_object_or_404(study.analyses.defer("columns"), pk=pk)
     if request.GET.get("format") == "json" and stored.sections:
-        response = JsonResponse(
-            {**stored.document, "notices": stored.notices}, json_dumps_params={"indent": 2}
+        return JsonResponse(
+            {**stored.document, "notices": stored.notices},
+            json_dumps_params={"indent": 2},
+            headers=attachment(f"{study.slug}-{stored.kind}.json"),
         )
-        response["Content-Disposition"] = (
-            content_disposition_header(True, f"{study.slug}-{stored.kind}.json") or ""
-        )
-        return response
     return findings_page(
         request,
         study,

@@ -12,6 +12,7 @@ from django.utils.html import format_html
 from cohorts import audit
 from cohorts.access import Ability
 from cohorts.admin_pages import Section
+from cohorts.downloads import attachment
 from cohorts.models import AuditEvent
 from cohorts.scoped_admin import StudyScopedAdmin
 from cohorts.times import iso
@@ -82,7 +83,7 @@ class AuditAdmin(StudyScopedAdmin):
         return StreamingHttpResponse(
             _lines(events),
             content_type="text/csv; charset=utf-8",
-            headers={"Content-Disposition": 'attachment; filename="audit-trail.csv"'},
+            headers=attachment("audit-trail.csv"),
         )
 
 

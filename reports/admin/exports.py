@@ -4,11 +4,11 @@ from django import forms
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.utils.http import content_disposition_header
 
 from cohorts import audit
 from cohorts.access import Ability, may
 from cohorts.admin_pages import Section, render_page, study_page
+from cohorts.downloads import attachment
 from cohorts.errors import Refusal
 from cohorts.models import Study
 from reports import exports
@@ -67,11 +67,10 @@ def export_file(request: HttpRequest, study: Study, pk: int) -> HttpResponseBase
 )
 def participant_key(request: HttpRequest, study: Study) -> HttpResponseBase:
     if request.method == "POST":
-        disposition = content_disposition_header(True, f"{study.slug}-key.csv") or ""
         return StreamingHttpResponse(
             exports.key_csv(study, request.user),
             content_type="text/csv; charset=utf-8",
-            headers={"Content-Disposition": disposition},
+            headers=attachment(f"{study.slug}-key.csv"),
         )
     return render_page(
         request,

@@ -6,12 +6,13 @@ from typing import Any
 from django import forms
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 
 from cohorts import jobs
 from cohorts.access import Ability, may
 from cohorts.admin_pages import study_page
+from cohorts.downloads import download
 from cohorts.models import Study
 from instruments.models.norms import EVERYONE, FEWEST_PEOPLE, NormSet
 from reports import norms
@@ -70,9 +71,7 @@ def norms_page(request: HttpRequest, study: Study) -> HttpResponseBase:
             raise PermissionDenied
         table = lines([LOOKUP_COLUMNS, *lookup_table(shown)])
         name = f"{study.slug}{'-synthetic' * study.synthetic}-norm-set-{shown.pk}.csv"
-        return HttpResponse(
-            table, "text/csv", headers={"Content-Disposition": f'attachment; filename="{name}"'}
-        )
+        return download(table, "text/csv", name)
     sections, others = [], []
     comparable = list(shown.version.comparable_versions()) if shown else []
     if shown:

@@ -4,7 +4,6 @@ from dataclasses import asdict
 from typing import Any
 
 from django.http import StreamingHttpResponse
-from django.utils.http import content_disposition_header
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
@@ -12,6 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from cohorts import audit
+from cohorts.downloads import attachment
 from reports import codebook
 from reports.api import fields
 from reports.api.coded import find_instrument
@@ -105,5 +105,5 @@ class DataFile(StudyView):
             if request.method == "GET"
             else (),
             content_type="text/csv; charset=utf-8",
-            headers={"Content-Disposition": content_disposition_header(True, f"{name}.csv") or ""},
+            headers=attachment(f"{name}.csv"),
         )

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from django.http import Http404, HttpRequest, HttpResponse
-from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from pydantic import TypeAdapter
 
+from cohorts.downloads import attachment
 from cohorts.models import Study
 from reports.plots.charts import Chart
 
@@ -55,11 +55,9 @@ def picture(request: HttpRequest, study: Study, charts: Mapping[str, Chart]) -> 
         raise Http404
     if study.synthetic:
         chart = replace(chart, note=f"Synthetic data. {chart.note}")
-    response = HttpResponse(_drawn(_CHART.dump_json(chart), format, bool(download)), CONTENT_TYPES[format])
-    if download:
-        name = f"{study.slug}-{slugify(chart.title)[:80] or 'plot'}.{format}"
-        response["Content-Disposition"] = content_disposition_header(True, name) or ""
-    return response
+    name = f"{study.slug}-{slugify(chart.title)[:80] or 'plot'}.{format}"
+    drawn = _drawn(_CHART.dump_json(chart), format, bool(download))
+    return HttpResponse(drawn, CONTENT_TYPES[format], headers=attachment(name) if download else None)
 
 
 @lru_cache(maxsize=64)

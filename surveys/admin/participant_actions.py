@@ -17,6 +17,7 @@ from cohorts import audit, rights
 from cohorts.access import Ability
 from cohorts.admin_pages import render_page
 from cohorts.consent import Kind, decline, published_consents, record_consent_on
+from cohorts.downloads import download
 from cohorts.enrolment import update_participant
 from cohorts.erasure import erase
 from cohorts.errors import Refusal
@@ -26,7 +27,7 @@ from surveys import planning
 from surveys.admin import participant_forms
 from surveys.mail import outbox
 from surveys.personal_data import end_access
-from surveys.portal.consent import OptionsForm, download, signed_copy_response
+from surveys.portal.consent import OptionsForm, signed_copy_response
 from surveys.private_links import personal_link
 
 View = Callable[..., HttpResponse]

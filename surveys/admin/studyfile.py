@@ -7,10 +7,10 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.utils.http import content_disposition_header
 
 from cohorts.access import Ability
 from cohorts.admin_pages import render_page, staff_page, study_page
+from cohorts.downloads import attachment
 from cohorts.errors import Refusal
 from cohorts.models import Study
 from instruments.engine import yamlfile
@@ -61,5 +61,5 @@ def dump(request: HttpRequest, study: Study) -> HttpResponse:
     return HttpResponse(
         yamlfile.dump(dump_study(study)),
         content_type="application/yaml; charset=utf-8",
-        headers={"Content-Disposition": content_disposition_header(True, f"{study.slug}.yaml")},
+        headers=attachment(f"{study.slug}.yaml"),
     )

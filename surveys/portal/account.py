@@ -16,6 +16,7 @@ from django.views.decorators.http import require_POST
 
 from cohorts import rights
 from cohorts.consent import Kind, Status, newest_consent
+from cohorts.downloads import download
 from cohorts.email_requests import open_request
 from cohorts.enrolment import update_participant
 from cohorts.erasure import erase
@@ -25,7 +26,7 @@ from cohorts.personal_data import personal_data
 from cohorts.rate_limits import allow
 from instruments.models import InstrumentVersion
 from surveys.notices import ask_to_confirm
-from surveys.portal.consent import OptionsForm, download
+from surveys.portal.consent import OptionsForm
 from surveys.portal.sessions import PortalRequest, as_seen_by, portal_language, private_page, sign_out
 from surveys.portal.shared_devices import same_person
 

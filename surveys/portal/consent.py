@@ -7,13 +7,13 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
-from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 
 from cohorts import consent
 from cohorts.amendments import changed_paragraphs
 from cohorts.consent import Kind, Status, consent_in_force, newest_consent
 from cohorts.consent_text import ConsentText
+from cohorts.downloads import download
 from cohorts.models import ConsentEvent, ConsentVersion, Participant, Study
 from cohorts.signed_copy import copy_of, withdrawal_rule
 from surveys.portal.sessions import PortalRequest, participant_page, private_page
@@ -175,11 +175,6 @@ def amendment(request: PortalRequest) -> HttpResponse:
             consent.note_amendment(person, version.number)
         return redirect("portal:home")
     return render(request, "portal/consent/amendment.html", _text(person, version))
-
-
-def download(content: bytes, content_type: str, name: str) -> HttpResponse:
-    disposition = content_disposition_header(True, name) or ""
-    return HttpResponse(content, content_type=content_type, headers={"Content-Disposition": disposition})
 
 
 def signed_copy_response(request: HttpRequest, event: ConsentEvent) -> HttpResponse:

@@ -11,6 +11,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_safe
 
 from cohorts.addresses import absolute_url
+from cohorts.downloads import attachment
 from cohorts.rights import stop_mail
 from surveys import planning
 from surveys.links import Scope, find_link
@@ -65,7 +66,7 @@ def calendar(request: PortalRequest) -> HttpResponse:
     return HttpResponse(
         calendar_file(request.study.title, entries, now),
         content_type="text/calendar; charset=utf-8",
-        headers={"Content-Disposition": f'attachment; filename="{request.study.slug}.ics"'},
+        headers=attachment(f"{request.study.slug}.ics"),
     )
 
 
