@@ -107,3 +107,7 @@ def current_study(request: HttpRequest) -> Study | None:
     studies = visible_studies(request)
     chosen = [study for study in studies if study.pk == request.session.get("study")]
     return next(iter(chosen or studies), None)
+
+
+def posted(request: HttpRequest) -> Any:
+    return request.POST if request.method == "POST" else None

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from cohorts import audit
 from cohorts.access import Ability, may
 from cohorts.addresses import absolute_url
-from cohorts.admin_pages import Section, render_page, study_page
+from cohorts.admin_pages import Section, posted, render_page, study_page
 from cohorts.allocation import set_randomisation, stop_randomisation
 from cohorts.consent import Status
 from cohorts.consent_text import explain
@@ -26,7 +26,6 @@ from cohorts.models.joining import Joining, Randomisation
 from cohorts.prolific import ARRIVAL_QUERY, ID_PATTERN, check_completion_code
 from cohorts.randomisation import LARGEST_BLOCK
 from surveys.admin.consent_forms import Paragraphs, kept_rows, lines_of, rows_of
-from surveys.admin.participant_actions import posted
 from surveys.mail.checks import reason_to_hold
 from surveys.models import Assignment
 

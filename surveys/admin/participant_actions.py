@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST
 
 from cohorts import audit, rights
 from cohorts.access import Ability
-from cohorts.admin_pages import render_page
+from cohorts.admin_pages import posted, render_page
 from cohorts.consent import Kind, decline, published_consents, record_consent_on
 from cohorts.downloads import download
 from cohorts.enrolment import update_participant
@@ -56,10 +56,6 @@ def action(route: str, name: str, ability: Ability = Ability.CONTACTS) -> Callab
 
 def page_of(person: Participant) -> str:
     return reverse("admin:cohorts_participant_change", args=[person.pk])
-
-
-def posted(request: HttpRequest) -> Any:
-    return request.POST if request.method == "POST" else None
 
 
 def _form_page(

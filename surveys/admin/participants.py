@@ -15,13 +15,13 @@ from django.utils import timezone
 
 from cohorts import audit
 from cohorts.access import Ability, may, studies_for
-from cohorts.admin_pages import choose_study, current_study, render_page, study_page
+from cohorts.admin_pages import choose_study, current_study, posted, render_page, study_page
 from cohorts.consent import Status, consent_in_force
 from cohorts.enrolment import Person, enrol, update_participant
 from cohorts.errors import Refusal
 from cohorts.models import Participant, Study
 from surveys import planning
-from surveys.admin.participant_actions import Action, actions, page_of, posted
+from surveys.admin.participant_actions import Action, actions, page_of
 from surveys.admin.participant_forms import CardsForm, PersonForm
 from surveys.admin.participant_list import ParticipantList, standing
 from surveys.identifiers import identifying_keys
