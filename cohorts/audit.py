@@ -10,6 +10,10 @@ from cohorts.models import AuditEvent, Participant, Study, User
 Actor = User | AnonymousUser | None  # None: a participant, a command or background work
 
 
+def user_of(by: Actor) -> User | None:
+    return by if isinstance(by, User) else None
+
+
 def subject_of(row: Model) -> str:
     return f"{row._meta.label_lower}:{row.pk}"
 
@@ -31,7 +35,7 @@ def record(
     return AuditEvent.objects.create(
         action=action,
         study_id=study.pk if isinstance(study, Study) else study,
-        user=by if isinstance(by, User) else None,
+        user=user_of(by),
         participant_code=participant.code if participant else "",
         subject=subject_of(subject) if subject else "",
         details=details,

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from cohorts import audit, background, hooks
 from cohorts.consent_text import ConsentText
 from cohorts.errors import Refusal
-from cohorts.models import ConsentEvent, ConsentVersion, Participant, Signature, Study, User
+from cohorts.models import ConsentEvent, ConsentVersion, Participant, Signature, Study
 
 Kind, Method, Status = ConsentEvent.Kind, ConsentEvent.Method, Participant.Status
 
@@ -150,7 +150,7 @@ def record_consent(
         raise Refusal("This study has no published consent text yet.")
     content = version.content
     event = agreement(participant, version, content, options or {}, method=method, at=at or timezone.now())
-    event.recorded_by = by if isinstance(by, User) else None
+    event.recorded_by = audit.user_of(by)
     if method == Method.PORTAL:
         event.translation = content.translation_for(participant.chosen_language)
         event.retention = participant.study.retention
@@ -242,7 +242,7 @@ def add_event(
     by: audit.Actor = None,
     **facts: Any,
 ) -> None:
-    user = by if isinstance(by, User) else None
+    user = audit.user_of(by)
     facts.setdefault("method", Method.TEAM if user else Method.PORTAL)
     event = ConsentEvent.objects.create(
         participant=participant, kind=kind, version=version, recorded_by=user, **facts

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from cohorts import audit, jobs
 from cohorts.errors import Refusal
-from cohorts.models import Job, Participant, Study, User
+from cohorts.models import Job, Participant, Study
 from reports import codebook
 from reports.codebook import Section
 from reports.columns import Column, Table, Tally, counted, unused
@@ -104,7 +104,7 @@ def start_export(study: Study, options: Options, by: audit.Actor) -> Export:
         format=options.format,
         layout=options.layout,
         reasons=options.reasons,
-        created_by=by if isinstance(by, User) else None,
+        created_by=audit.user_of(by),
     )
     export.job = jobs.enqueue("export", study, {"export": export.pk}, by=by)
     export.save(update_fields=["job"])

@@ -112,7 +112,7 @@ def _next_number(study: Study) -> int:
 def _numbered(study: Study, by: audit.Actor) -> Release:
     _lock(study)
     number = _next_number(study)
-    return Release.objects.create(study=study, number=number, created_by=by if isinstance(by, User) else None)
+    return Release.objects.create(study=study, number=number, created_by=audit.user_of(by))
 
 
 def _refuse(release: Release, why: str) -> None:

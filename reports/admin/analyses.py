@@ -15,7 +15,7 @@ from cohorts.admin_pages import render_page, study_page
 from cohorts.downloads import attachment
 from cohorts.errors import Refusal
 from cohorts.imports.reading_form import TABLE_FILES, ReadingForm
-from cohorts.models import Job, Study, User
+from cohorts.models import Job, Study
 from instruments.models import InstrumentVersion
 from reports.admin.findings import findings_page
 from reports.analyses.requests import HINTS, KINDS, Request, Selection
@@ -161,7 +161,7 @@ def analyses(request: HttpRequest, study: Study) -> HttpResponseBase:
         except Refusal as refusal:
             form.add_error(None, str(refusal))
         else:
-            analysis.asked_by = request.user if isinstance(request.user, User) else None
+            analysis.asked_by = audit.user_of(request.user)
             job = _queue(analysis)
             audit.record("analysis.asked", study, by=request.user, subject=analysis, kind=kind)
             return redirect("admin:cohorts_job_change", job.pk)

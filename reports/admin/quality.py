@@ -15,7 +15,7 @@ from cohorts import audit
 from cohorts.access import Ability, may
 from cohorts.admin_pages import render_page, study_page
 from cohorts.errors import Refusal
-from cohorts.models import Study, User
+from cohorts.models import Study
 from reports.dashboard.summary import current_summary
 from reports.models.dashboard import KeptResponse, StoredSummary
 from reports.quality import RULES, Checker
@@ -95,7 +95,7 @@ def _decide(request: HttpRequest, study: Study, chosen: QuerySet[Response]) -> s
     if action not in ("keep", "restore"):
         raise Refusal("Say whether to keep or exclude them.")
     count_again(study, chosen, request.user)
-    user = request.user if isinstance(request.user, User) else None
+    user = audit.user_of(request.user)
     KeptResponse.objects.bulk_create(
         [KeptResponse(response=each, user=user) for each in chosen], ignore_conflicts=True
     )

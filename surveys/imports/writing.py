@@ -11,7 +11,7 @@ from cohorts.consent import published_consents
 from cohorts.enrolment import Person, enrol, record_imported_consents
 from cohorts.imports.people import Identity
 from cohorts.imports.report import BATCH, Progress
-from cohorts.models import ConsentEvent, ConsentVersion, Participant, Study, User
+from cohorts.models import ConsentEvent, ConsentVersion, Participant, Study
 from cohorts.spreadsheets import Table
 from instruments.engine import score_values, walk
 from surveys.imports.comparing import REPLACED, Plan, Someone, source_values
@@ -149,7 +149,7 @@ def _replace(response: Response, row: Row, source: Mapping[str, str], by: audit.
         missing=response.missing,
         scores=response.scores,
         reason=REPLACED,
-        user=by if isinstance(by, User) else None,
+        user=audit.user_of(by),
     )
     Response.objects.filter(pk=response.pk).update(
         answers=way.answers,
