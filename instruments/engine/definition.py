@@ -1,7 +1,5 @@
 """An instrument version's whole content: wording, conditions, scoring and translations."""
 
-import hashlib
-import json
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import count
@@ -9,6 +7,7 @@ from typing import Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
+from cohorts.canonical import canonical_json, sha256_of
 from cohorts.errors import Refusal
 
 from .conditions import Condition
@@ -17,6 +16,7 @@ from .parts import MAX_ITEMS, MAX_LANGUAGES, MAX_SCORES, Key, Language, Part, Sl
 from .scores import Score
 from .yamlfile import MAX_FAULTS, explain
 
+FORMAT = 1
 RIGHT_TO_LEFT = {"ar", "arc", "ckb", "dv", "fa", "he", "ks", "prs", "ps", "sd", "syr", "ug", "ur", "yi"}
 
 
@@ -62,6 +62,9 @@ class Definition(Part):
         if not isinstance(data, dict):
             return data
         data = dict(data)
+        # It describes the file and not the instrument, so it is neither stored nor hashed.
+        if str(data.pop("format", FORMAT)) != str(FORMAT):
+            raise ValueError(f"this version of Cohortwell reads only 'format: {FORMAT}'")
         if "items" in data:
             if "pages" in data:
                 raise ValueError("give either 'items' or 'pages', not both")
@@ -94,11 +97,11 @@ class Definition(Part):
             raise DefinitionError("The instrument's definition is not valid:", faults[:MAX_FAULTS]) from None
 
     def canonical(self) -> bytes:
-        return json.dumps(self.document(), sort_keys=True, ensure_ascii=False, separators=(",", ":")).encode()
+        return canonical_json(self.document())
 
     @cached_property
     def sha256(self) -> str:
-        return hashlib.sha256(self.canonical()).hexdigest()
+        return sha256_of(self.document())
 
     def written_items(self) -> Iterator[Item]:
         """Items as written, with matrices whole and instructions included."""

@@ -15,11 +15,12 @@ from cohorts import audit
 from cohorts.access import Ability, may
 from cohorts.admin_pages import render_page, study_page
 from cohorts.errors import Refusal
-from cohorts.models import Study, User
+from cohorts.models import Study
 from reports.dashboard.summary import current_summary
 from reports.models.dashboard import KeptResponse, StoredSummary
 from reports.quality import RULES, Checker
 from surveys.exclusions import count_again, exclude_responses
+from surveys.identifiers import identifying_keys
 from surveys.models import Response
 
 PAGE = 50
@@ -54,7 +55,8 @@ def quality(request: HttpRequest, study: Study) -> HttpResponseBase:
         listed = StoredSummary.objects.filter(study=study).values_list("flagged", flat=True).first() or []
     page = Paginator(listed, PAGE).get_page(request.GET.get("page"))
     on_page = responses.filter(pk__in=list(page)).select_related("participant", "assignment__wave")
-    checker = cache(lambda version: Checker(version.definition))
+    hidden = identifying_keys(study)
+    checker = cache(lambda version: Checker(version.definition, hidden[version.instrument_id]))
     rows = [
         (
             each,
@@ -93,9 +95,9 @@ def _decide(request: HttpRequest, study: Study, chosen: QuerySet[Response]) -> s
     if action not in ("keep", "restore"):
         raise Refusal("Say whether to keep or exclude them.")
     count_again(study, chosen, request.user)
-    user = request.user if isinstance(request.user, User) else None
+    user = audit.user_of(request.user)
     KeptResponse.objects.bulk_create(
         [KeptResponse(response=each, user=user) for each in chosen], ignore_conflicts=True
     )
-    audit.record("responses.kept", study, by=user, responses=[each.pk for each in chosen])
+    audit.record("response.kept", study, by=user, responses=[each.pk for each in chosen])
     return f"Kept, and counted as usual: {len(chosen)}."

@@ -1,6 +1,6 @@
 """One page for each participant, adding a person, and link cards."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from django import forms
@@ -15,15 +15,16 @@ from django.utils import timezone
 
 from cohorts import audit
 from cohorts.access import Ability, may, studies_for
-from cohorts.admin_pages import choose_study, current_study, render_page, study_page
+from cohorts.admin_pages import choose_study, current_study, posted, render_page, study_page
 from cohorts.consent import Status, consent_in_force
 from cohorts.enrolment import Person, enrol, update_participant
 from cohorts.errors import Refusal
 from cohorts.models import Participant, Study
 from surveys import planning
-from surveys.admin.participant_actions import Action, actions, page_of, posted
+from surveys.admin.participant_actions import Action, actions, page_of
 from surveys.admin.participant_forms import CardsForm, PersonForm
 from surveys.admin.participant_list import ParticipantList, standing
+from surveys.identifiers import identifying_keys
 from surveys.private_links import personal_link
 
 NEWEST = 100  # rows of each table on a person's page
@@ -73,7 +74,11 @@ class ParticipantAdmin(ParticipantList):
             responses = person.responses.select_related(
                 "assignment__wave", "version__instrument", "consent_version"
             )
-            context["responses"] = responses.order_by("-pk")[:NEWEST]
+            hidden: Mapping[int, frozenset[str]] = {} if can["contacts"] else identifying_keys(person.study)
+            context["responses"] = [
+                (one, {k: v for k, v in one.scores.items() if k not in hidden.get(one.instrument_id, ())})
+                for one in responses.order_by("-pk")[:NEWEST]
+            ]
         return self.page(
             request,
             "admin/participants/person.html",

@@ -180,7 +180,7 @@ def test_held_mail_can_be_read_and_showing_its_link_is_audited(study, owner, clo
     page = owner.get(address).text
     assert ("Hello Zoë" in page, "/go/" in page) == (True, False)
     link = owner.post(address, {"link": "1"}).context["link"]
-    assert AuditEvent.objects.get(action="link.shown").participant_code == person.code
+    assert AuditEvent.objects.get(action="participant.link_shown").participant_code == person.code
     owner.get(link)
     assert owner.session["participant"]["code"] == person.code
     assert make.signed_in(make.member(make.study())).post(address, {"link": "1"}).status_code == 404
@@ -251,3 +251,12 @@ def test_the_lists_are_in_each_persons_own_time_and_the_outbox_finds_a_name(stud
     assert "09:00\xa0JST" in owner.get(url("surveys_assignment_changelist")).text
     found = owner.get(url("surveys_message_changelist"), {"q": "ann"}).text
     assert ("09:00\xa0JST" in found, "CET" in found) == (True, False)
+
+
+@pytest.mark.parametrize(("role", "zone"), [("coordinator", "JST"), ("analyst", "UTC")])
+def test_who_has_answered_tells_a_persons_zone_only_to_those_who_see_their_details(db, role, zone):
+    study = make.study()
+    person = make.participant(study, timezone="Asia/Tokyo")
+    make.assignment(person, make.wave(study), completed_at=person.enrolled_at)
+    page = make.signed_in(make.member(study, role)).get("/admin/surveys/assignment/").text
+    assert (page.count(f"\xa0{zone}"), "JST" in page) == (3, zone == "JST")
