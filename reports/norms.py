@@ -19,6 +19,7 @@ from cohorts.models.studies import Privacy
 from instruments.models import InstrumentVersion
 from instruments.models.norms import EVERYONE, FEWEST_PEOPLE, NormRun, NormSet
 from reports.releases.bands import band_labels
+from surveys.identifiers import identifying_keys
 from surveys.models import Response
 
 if TYPE_CHECKING:
@@ -187,19 +188,19 @@ def _gather(study: Study, choices: Choices) -> dict[tuple[int, str, str], "Distr
     cohorts = {pk: f"cohort:{slug}" for pk, slug in study.cohorts.values_list("pk", "slug")}
     group_of = _attribute_groups(study, choices.attribute)
     responses = responses_in(study, choices.wave, choices.occurrence)
-    pooled_under = _newest_comparable(responses)
-    columns = ["participant", "version", "scores", "participant__cohort"]
+    pooled_under, identifying = _newest_comparable(responses), identifying_keys(study)
+    columns = ["participant", "instrument", "version", "scores", "participant__cohort"]
     rows = responses.order_by("participant_id", "submitted_at", "block", "pk").values_list(
         *columns, *["participant__attributes"] * bool(choices.attribute)
     )
     gathered: dict[tuple[int, str, str], Distribution] = defaultdict(Distribution)
     person, counted = None, set[tuple[int, str]]()
-    for participant, version, scores, cohort, *attributes in rows.iterator(chunk_size=2000):
+    for participant, instrument, version, scores, cohort, *attributes in rows.iterator(chunk_size=2000):
         version = pooled_under.get(version, version)
         if participant != person:
             person, counted = participant, set()
         for score, value in scores.items():
-            if value is not None and (version, score) not in counted:
+            if value is not None and (version, score) not in counted and score not in identifying[instrument]:
                 counted.add((version, score))
                 for group in filter(None, (EVERYONE, cohorts.get(cohort), *map(group_of, attributes))):
                     gathered[version, score, group].add(value)

@@ -12,6 +12,7 @@ from surveys.experiments.columns import PREFIX, block_values, outside_names
 from surveys.experiments.design import Design
 from surveys.experiments.measures import Value
 from surveys.experiments.plan import Plan
+from surveys.identifiers import identifying_keys
 from surveys.models import Response, Wave
 from surveys.models.experiments import SynthesisRating
 
@@ -42,7 +43,9 @@ def collect(wave: Wave, plan: Plan | None) -> Collected:
     definition = version.definition
     # The export holds a choice's code, which need not be its value, so choices count through scores alone.
     ranges = {item.key: item.range for item in definition.items if item.range and not item.options}
-    scores = list(definition.scores_by_key)
+    hidden = identifying_keys(wave.study)[version.instrument_id]
+    ranges = {key: ends for key, ends in ranges.items() if key not in hidden}
+    scores = [key for key in definition.scores_by_key if key not in hidden]
     given = Response.objects.completed().filter(assignment__wave=wave, instrument=version.instrument)
     given = given.filter(block__gt=0)  # an imported response belongs to no block
     responses = given.counted().order_by("pk")

@@ -13,7 +13,9 @@ from tests.support.portal import answer_page, follow_next, press_next
 @pytest.fixture
 def assignment(site):
     study = make.study(description="Twelve check-ins.")
-    wave = make.wave(study, every="1 month", times=3, feedback=True)
+    wave = make.wave(
+        study, instruments=[make.dli_on_two_pages(study)], every="1 month", times=3, feedback=True
+    )
     return make.assignment(make.participant(study, consented=False), wave)
 
 

@@ -108,6 +108,12 @@ def test_results_that_were_worked_out_before_an_item_became_an_identifier_lose_i
     assert client.get(norms, {"set": badge.pk, "format": "csv"}).status_code == 404
 
 
+def test_no_norm_is_stored_for_an_identifying_score(db):
+    study = answered(30)
+    classify(study, RULES)
+    assert [one.score for one in recompute_norms(study).sets.all()] == ["load"]
+
+
 def test_a_quality_flag_quotes_no_identifier():
     checker = Checker(bundled("dli"), frozenset({"q1"}))
     flags = checker.flags({f"q{n}": 2 for n in range(1, 11)}, None)

@@ -78,14 +78,13 @@ class Cluster(Installation, ExitStack):
 
 
 class Visitor:
-    """Follows a link to the DLI, answers its first page, and waits on the last."""
+    """Follows a link to the DLI, and waits there with its answers chosen."""
 
     def __init__(self, link, answer=2):
         self.answers = {f"q{number}": answer for number in range(1, 11)}
         self.session = requests.Session()
         self.session.trust_env = False  # no proxy
         self.page = self.session.get(link, timeout=120)
-        self.page = self._post()
 
     def _post(self, **options):
         action = re.search(r'<form method="post" action="([^"]+)" novalidate', self.page.text)[1]

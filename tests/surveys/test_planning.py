@@ -255,7 +255,7 @@ def test_the_sweep_makes_as_many_queries_for_forty_people_as_for_two(clock):
 
 def test_someone_who_stops_halfway_is_reminded_and_resumes_there(clock, smtp, client):
     study = make.study()
-    make.wave(study, reminders=["2 days"])
+    make.wave(study, instruments=[make.dli_on_two_pages(study)], reminders=["2 days"])
     make.participant(study)
     clock.tick()
     first_page = client.get(smtp.received[0].link, follow=True).request["PATH_INFO"]
