@@ -12,7 +12,7 @@ from surveys.experiments.measures import QUALITY_SCALE
 from surveys.experiments.plan import PLANNABLE, QUESTIONS, Plan
 from surveys.experiments.protocol import ADJUSTABLE
 
-_STARTING_DESIGN = Design(agents=4, factors={name: ["low", "high"] for name in LOAD_FACTORS})
+_STARTING_DESIGN = Design(factors={name: ["low", "high"] for name in LOAD_FACTORS})
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?")
 
 

@@ -235,3 +235,13 @@ def test_a_deviation_is_written_in_words():
         "The design's factors: sampling_rate changed from (low, high) to (low, medium, high). "
         "The design's practice changed from yes to no."
     )
+
+
+@pytest.mark.parametrize(("task", "crew"), [("supervision", 4), ("none", 0), ("external", 0)])
+def test_a_new_design_asks_for_trust_in_agents_only_if_its_task_has_some(task, crew):
+    wave = make.wave(make.study(), instruments=["nasa-tlx"])
+    client, url = make.signed_in(make.member(wave.study)), admin_url(wave, "experiment_design")
+    typed = as_typed(client.get(url).context["form"])
+    client.post(url, typed | {"task": task, "factors": "noise: off, on", "external_url": "http://127.0.0.1/"})
+    wave.refresh_from_db()
+    assert Design.from_document(wave.design).crew_size({}) == crew
