@@ -136,7 +136,7 @@ class DesignForm(forms.Form):
 
 
 class PlanForm(forms.Form):
-    hypotheses = Lines("Hypotheses", rows=8, required=True)
+    hypotheses = Lines("Hypotheses", rows=12, required=True)
     target_n = forms.IntegerField(
         label="Target number of people",
         min_value=1,

@@ -206,14 +206,18 @@ def plan(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "target_n": 5 * len(layout.orders),
         "analyses": [key for key in PLANNABLE if key not in impossible_analyses(layout, asked)],
     }
-    form, preview = PlanForm(request.POST or None, suggested), None
+    form, preview = PlanForm(request.POST or None, suggested), {}
     warnings = cautions(layout, asked, form.plan() if form.is_valid() else None)
     if form.is_valid():
         with showing_refusal(form):
+            draft = preregistration.draft(wave, form.plan())
+            preview = {
+                "document": mark_safe(render_markdown(draft.text)),
+                "fingerprint": preregistration.fingerprint(draft),
+            }
             if "freeze" in request.POST:
-                preregistration.freeze(wave, form.plan(), by=request.user)
+                preregistration.freeze(wave, form.plan(), by=request.user, read=request.POST["freeze"])
                 return _done(request, wave, "experiment_preregistration", "The protocol is frozen.")
-            preview = mark_safe(render_markdown(preregistration.draft(wave, form.plan()).text))
     return experiment_page(request, wave, "plan", form=form, preview=preview, cautions=warnings)
 
 

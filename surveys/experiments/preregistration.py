@@ -10,7 +10,7 @@ from cohorts.errors import Refusal
 from cohorts.models import Study, User
 from surveys.experiments.allocation import allocations_of, lock_wave
 from surveys.experiments.description import describe
-from surveys.experiments.design import Design
+from surveys.experiments.design import Design, sha256_of
 from surveys.experiments.plan import Plan, Protocol, write_document
 from surveys.models import Wave
 from surveys.models.experiments import Deviation, Materials, Preregistration
@@ -56,12 +56,20 @@ def draft(wave: Wave, plan: Plan) -> Preregistration:
     )
 
 
+def fingerprint(document: Preregistration) -> str:
+    """The same for two drafts that differ only in when they were written."""
+    return sha256_of([document.protocol, bool(document.people_before)])
+
+
 @transaction.atomic
-def freeze(wave: Wave, plan: Plan, *, by: audit.Actor = None) -> Preregistration:
+def freeze(wave: Wave, plan: Plan, *, by: audit.Actor = None, read: str | None = None) -> Preregistration:
+    """`read` is the fingerprint of the draft that the owner saw. Anything else is then refused."""
     lock_wave(wave)
     if preregistration_of(wave):
         raise Refusal("This protocol is frozen already. Record a deviation to change it.")
     frozen = draft(wave, plan)
+    if read not in (None, fingerprint(frozen)):
+        raise Refusal("Nothing was frozen: the document has changed since you saw it. Read it again.")
     frozen.frozen_by = by if isinstance(by, User) else None
     frozen.save()
     audit.record("experiment.frozen", wave.study_id, by=by, subject=wave, sha256=frozen.sha256)

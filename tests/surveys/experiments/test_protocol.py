@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 from io import StringIO
 
 import pytest
@@ -36,6 +37,10 @@ def as_typed(form):
         for field in form
         if field.value() not in (None, False) or field.value() == 0
     }
+
+
+def freeze_button(page):
+    return {"freeze": re.search(r'name="freeze"(?: value="(\w*)")?', page.text)[1] or ""}
 
 
 def test_the_design_command_prints_the_examples_cells_and_orders():
@@ -132,9 +137,10 @@ def test_the_owner_sees_the_document_then_freezes_it_and_its_download_has_the_st
     wave = experiment()
     client, url = make.signed_in(make.member(wave.study)), admin_url(wave, "experiment_plan")
     typed = as_typed(client.get(url).context["form"]) | {"min_seconds": 20}
-    assert "took under 20 seconds" in client.post(url, typed).text
+    draft = client.post(url, typed)
+    assert "took under 20 seconds" in draft.text and "This is a draft" in draft.text
     assert preregistration_of(wave) is None
-    client.post(url, typed | {"freeze": ""})
+    client.post(url, typed | freeze_button(draft))
     file = client.get(admin_url(wave, "experiment_preregistration") + "?download")
     assert hashlib.sha256(file.content).hexdigest() == preregistration_of(wave).sha256
     for fact in (
@@ -245,3 +251,21 @@ def test_a_new_design_asks_for_trust_in_agents_only_if_its_task_has_some(task, c
     client.post(url, typed | {"task": task, "factors": "noise: off, on", "external_url": "http://127.0.0.1/"})
     wave.refresh_from_db()
     assert Design.from_document(wave.design).crew_size({}) == crew
+
+
+@pytest.mark.parametrize("what", ["plan", "design", "a first participant"])
+def test_only_the_document_that_the_owner_has_seen_is_frozen(what):
+    wave = experiment()
+    client, url = make.signed_in(make.member(wave.study)), admin_url(wave, "experiment_plan")
+    typed = as_typed(client.get(url).context["form"])
+    button = freeze_button(client.post(url, typed))
+    if what == "plan":
+        typed["hypotheses"] = "Half a thought"
+    elif what == "design":
+        set_design(wave, changed(agents=3))
+    else:
+        Player(wave).send()
+    page = client.post(url, typed | button)
+    assert preregistration_of(wave) is None and "Nothing was frozen" in page.text
+    client.post(url, typed | freeze_button(page))
+    assert preregistration_of(wave)
