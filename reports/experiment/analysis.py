@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from reports.experiment import agreement, loads, performance
 from reports.experiment.findings import Section
 from reports.experiment.sample import Sample
-from surveys.experiments.plan import QUESTIONS, Question
+from surveys.experiments.plan import QUESTIONS, Question, question_for
 
 ANALYSES: dict[str, Callable[[Sample, Section], None]] = {
     "pilot": loads.pilot,
@@ -25,7 +25,7 @@ _DESCRIPTION = Question(
 
 def answer(sample: Sample, key: str, planned: Collection[str] = ()) -> Section:
     """One question's section. It is exploratory unless it was among the planned ones."""
-    question = QUESTIONS.get(key, _DESCRIPTION)
+    question = question_for(sample.design, key) if key in QUESTIONS else _DESCRIPTION
     section = Section(key, question.title, question.method, exploratory=key not in planned)
     if sample.blocks.empty:
         section.limits.append("Nobody has a usable block yet.")

@@ -200,6 +200,14 @@ class Design(BaseModel):
         return self.practice and self.task == "supervision"
 
     @property
+    def unused(self) -> set[str]:
+        """The settings that have no effect with this task and these factors."""
+        unused = {"agents"} if CREW_SIZE in self.factors else set()
+        if self.task != "supervision":
+            unused |= {"hold", "outputs_per_agent", "reliability", "practice"}
+        return unused if self.task == "external" else unused | {"external_url"}
+
+    @property
     def targets(self) -> dict[str, str]:
         """For each factor with a prediction, the item that it should raise."""
         predicted = {**LOAD_FACTORS, **self.raises}

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from surveys.experiments.design import Design
+from surveys.experiments.design import CREW_SIZE, Design
 from surveys.experiments.planted import CORE_ITEMS, SUPERVISOR_ITEMS
 
 
@@ -25,9 +25,7 @@ QUESTIONS = {
     ),
     "effects": Question(
         "Do the factors move the loads?",
-        "A full factorial linear mixed model per subscale (REML, Satterthwaite degrees of freedom), with "
-        "two-level factors coded -0.5 and +0.5 and a random intercept and main-effect slopes per "
-        "participant. When the fit is singular, the correlations are dropped, then slopes with no variance.",
+        "A full factorial linear mixed model per subscale (REML, Satterthwaite degrees of freedom).",
     ),
     "distinct": Question(
         "Are the loads distinct?",
@@ -63,6 +61,27 @@ QUESTIONS = {
 }
 # The theory gives no formula for how its terms add, so there is nothing to preregister there.
 PLANNABLE = tuple(key for key in QUESTIONS if key != "capacity")
+
+
+def question_for(design: Design, key: str) -> Question:
+    """The question, with its method as it is applied to this design."""
+    question = QUESTIONS[key]
+    if key != "effects":
+        return question
+    sizes = {len(levels) for levels in design.factors.values()}
+    sentences = [question.method]
+    if 2 in sizes:
+        sentences.append("Two-level factors are coded -0.5 and +0.5.")
+    if max(sizes) > 2:
+        sentences.append("With three levels or more, each is compared with the first, by centred codes.")
+    if len(design.factors) == 1:
+        sentences.append("Each participant has a random intercept, and with one factor no random slope.")
+    else:
+        sentences.append(
+            "Each participant has a random intercept and main-effect slopes. When the fit is singular or "
+            "does not converge, the correlations are dropped, then slopes with no variance."
+        )
+    return Question(question.title, " ".join(sentences))
 
 
 class Plan(BaseModel):
@@ -166,7 +185,10 @@ def write_document(
         if people_before
         else "Nobody had started the experiment when this was frozen."
     )
-    settings = design.model_dump(exclude={"factors", "instructions", "level_instructions"})
+    settings = design.model_dump(exclude={"factors", "instructions", "level_instructions", *design.unused})
+    if CREW_SIZE not in design.factors:
+        settings["agents"] = design.largest_crew or None
+    questions = [question_for(design, key) for key in plan.analyses]
     sections = [
         f"# Preregistration: {study}, {wave}",
         "**This study is synthetic: a rehearsal with made-up people.**" if synthetic else "",
@@ -187,7 +209,7 @@ def write_document(
         ),
         "## Planned models",
         "Tests are two-sided, at the 5% level. Any other analysis is exploratory.",
-        _bullets([f"**{QUESTIONS[key].title}** {QUESTIONS[key].method}" for key in plan.analyses]),
+        _bullets([f"**{question.title}** {question.method}" for question in questions]),
         plan.other_models,
         "## Hashes (SHA-256)",
         _bullets(

@@ -269,3 +269,15 @@ def test_only_the_document_that_the_owner_has_seen_is_frozen(what):
     assert preregistration_of(wave) is None and "Nothing was frozen" in page.text
     client.post(url, typed | freeze_button(page))
     assert preregistration_of(wave)
+
+
+def test_the_preregistration_states_the_model_and_settings_that_this_design_uses():
+    levels = {"noise": ["quiet", "medium", "loud"]}
+    text = freeze(experiment(task="none", agents=None, factors=levels), PLAN).text
+    assert "no random slope" in text and "compared with the first" in text
+    for untrue in ("main-effect slopes", "-0.5", "outputs_per_agent", "reliability:", "practice", "agents:"):
+        assert untrue not in text
+    levels = {"sampling_rate": ["low", "high"], "ambiguity": ["low", "high"]}
+    text = freeze(experiment(agents=None, factors=levels), PLAN).text
+    for fact in ("main-effect slopes", "-0.5", "outputs_per_agent: 2", "agents: 4"):
+        assert fact in text
