@@ -1,8 +1,8 @@
 """The questions about the ratings: are they usable, do the factors move them, and does the scale hold?"""
 
 from cohorts.errors import Refusal
-from reports.experiment.findings import Section, Table, judge, number, p_clause, p_text, span
-from reports.experiment.sample import Sample, mean_against_zero, personal_coefficients
+from reports.experiment.findings import ALPHA, Section, Table, judge, number, p_clause, p_text, span
+from reports.experiment.sample import Sample, mean_against_zero, personal_coefficients, require_people
 from reports.plots.charts import Chart, Point, Series
 from reports.stats.cfa import CfaFit, compare_nested, fit_cfa
 from reports.stats.intervals import holm
@@ -48,6 +48,12 @@ def pilot(sample: Sample, section: Section) -> None:
             )
             if shift.estimate <= 0:
                 section.find("against", f"{item} does not go up with {factor}. Look at the manipulation.")
+            elif shift.ci[0] <= 0:
+                section.find(
+                    "unclear",
+                    f"{item} does not clearly go up with {factor}: {shift.estimate:+.1f} points (95% interval "
+                    f"{span(shift.ci)}). The manipulation may be weak, or the people too few.",
+                )
     if shifts:
         header = ["Subscale", "Factor", "Shift", "95% interval"]
         section.tables.append(Table("Each subscale's shift under its factor", header, shifts))
@@ -63,10 +69,11 @@ def factorial_formula(sample: Sample, outcome: str) -> str:
 
 
 def effects(sample: Sample, section: Section) -> None:
-    points = []
+    require_people(sample.blocks["participant"].nunique())
+    points, fits = [], {}
     for subscale in sample.subscales:
         with section.attempt(subscale):
-            fit = fit_simplifying(sample.coded, factorial_formula(sample, subscale))
+            fit = fits[subscale] = fit_simplifying(sample.coded, factorial_formula(sample, subscale))
             section.formulas[subscale] = fit.formula
             section.tables.append(_model_table(sample, subscale, fit))
             for effect in fit.fixed:
@@ -85,13 +92,46 @@ def effects(sample: Sample, section: Section) -> None:
                         )
                         which = f"{factor} ({level})" if len(levels) > 2 else factor
                         points.append(Point(f"{which} → {subscale}", effect.estimate, *effect.ci))
+    _other_effects(sample, section, fits)
     if points:
         section.charts.append(
             Chart("dots", "Effects of the factors", [Series("Effect", points)], y_label="Points", reference=0)
         )
         section.limits.append(
-            "The p values are not adjusted for the number of terms, so about one in twenty of the effects "
-            "and interactions that do not exist will look clear. An unclear effect is not a proven absence."
+            "The p values in the tables are not adjusted for the number of terms, so about one in twenty of "
+            "the effects and interactions that do not exist will look clear there. An unclear effect is not "
+            "a proven absence."
+        )
+
+
+def _other_effects(sample: Sample, section: Section, fits: dict[str, MixedFit]) -> None:
+    """Puts into words the terms that no finding has stated, if they hold up among so many."""
+    main = {
+        term: (factor, f"from {levels[0]} to {level}")
+        for factor, levels in sample.design.factors.items()
+        for term, level in sample.contrasts(factor)
+    }
+    others = [
+        (subscale, effect)
+        for subscale, fit in fits.items()
+        for effect in fit.fixed
+        if ":" in effect.term
+        or (effect.term in main and sample.targets and sample.targets.get(main[effect.term][0]) != subscale)
+    ]
+    for (subscale, effect), p in zip(others, holm([effect.p for _, effect in others]), strict=True):
+        if not p < ALPHA:
+            continue
+        if effect.term in main:
+            factor, levels = main[effect.term]
+            moves = _MOVES[judge(effect.estimate, p)]
+            what = f"{factor} {moves} {subscale}: {effect.estimate:+.1f} points {levels}"
+        else:
+            factors = " and ".join(main[term][0] for term in effect.term.split(":"))
+            what = f"{factors} interact on {subscale}: {effect.estimate:+.1f} points for {effect.term}"
+        section.find(
+            "note",
+            f"Not predicted, and so exploratory: {what} (95% interval {span(effect.ci)}, {p_clause(p)}, "
+            f"Holm-adjusted over the {len(others)} terms without a prediction).",
         )
 
 

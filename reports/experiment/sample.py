@@ -97,10 +97,14 @@ def personal_coefficients(data: pd.DataFrame, outcome: str, terms: Sequence[str]
     return pd.DataFrame.from_dict(found, orient="index", columns=list(terms))
 
 
+def require_people(count: int) -> None:
+    if count < FEWEST_PEOPLE:
+        raise Refusal(f"This needs {FEWEST_PEOPLE} people with enough blocks, and there are {count}.")
+
+
 def mean_against_zero(per_person: pd.Series) -> MeanTest:
     values = per_person.dropna().to_numpy(float)
-    if len(values) < FEWEST_PEOPLE:
-        raise Refusal(f"This needs {FEWEST_PEOPLE} people with enough blocks, and there are {len(values)}.")
+    require_people(len(values))
     if np.ptp(values) < 1e-9:
         raise Refusal("Everyone has the same value, so there is nothing to test it against.")
     result = stats.ttest_1samp(values, 0)

@@ -160,3 +160,32 @@ def test_with_nothing_planted_the_models_reject_at_about_the_nominal_rate():
         rejected.append(fit["sampling_rate"].p < ALPHA)
     # Of 100 tests at 5%, 1 to 10 reject in 98 runs of 100.
     assert 1 <= sum(rejected) <= 10
+
+
+def test_a_clear_effect_or_interaction_that_nobody_predicted_is_put_into_words():
+    sample = synthetic_sample(SMALL, Planted.usual(SMALL), people=40, seed=1)
+    blocks, coded = sample.blocks, sample.coded
+    section = answer(
+        with_column(
+            sample,
+            trust_calibration=blocks["trust_calibration"] - 12 * coded["sampling_rate"],
+            oversight=blocks["oversight"] + 25 * coded["sampling_rate"] * coded["reliability_variance"],
+        ),
+        "effects",
+    )
+    assert verdicts(section) == ["supported", "supported", "note", "note"]
+    crossed, interaction = (finding.text for finding in section.findings[2:])
+    assert "exploratory: sampling_rate lowers trust_calibration" in crossed and "the 10 terms" in crossed
+    assert "reliability_variance and sampling_rate interact on oversight" in interaction
+
+
+def test_the_models_give_no_verdict_on_fewer_people_than_the_other_tests_need():
+    section = answer(synthetic_sample(FULL, Planted.usual(FULL), people=3, seed=1), "effects")
+    assert not section.findings and "needs 5 people" in section.limits[0]
+
+
+def test_the_pilot_doubts_a_manipulation_whose_shift_is_barely_above_zero(planted):
+    shift = answer(planted, "pilot").numbers["shift heterogeneity"]
+    flat = planted.blocks["integration"] - (shift - 0.05) * planted.coded["heterogeneity"]
+    finding = answer(with_column(planted, integration=flat), "pilot").findings[-1]
+    assert finding.verdict == "unclear" and "integration does not clearly go up" in finding.text
