@@ -11,7 +11,7 @@ from cohorts import audit
 from cohorts.access import Ability
 from cohorts.admin_pages import study_page
 from cohorts.models import Study
-from reports.experiment.decisions import decision_rows, synthesis_rows
+from reports.experiment.decisions import block_rows, decision_rows, synthesis_rows
 from reports.experiment.stored import data_stamp, job_under_way, request_report
 from reports.formats import delimited
 from reports.models.experiments import ExperimentReport
@@ -19,7 +19,7 @@ from surveys.admin.experiments import experiment_page, find_experiment
 from surveys.models import Wave
 
 STYLE = Path(__file__).parents[1] / "static" / "reports" / "experiment.css"
-DETAIL = {"decisions": decision_rows, "syntheses": synthesis_rows}
+DETAIL = {"blocks": block_rows, "decisions": decision_rows, "syntheses": synthesis_rows}
 
 
 @study_page("experiments/<int:pk>/report/", "experiment_report", Ability.DATA)
@@ -28,7 +28,9 @@ def report(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     if request.method == "POST":
         return redirect("admin:cohorts_job_change", request_report(wave, by=request.user).pk)
     if (table := request.GET.get("table")) in DETAIL:
-        return _detail(request, find_experiment(study, pk, "supervision"), table)
+        return _detail(
+            request, wave if table == "blocks" else find_experiment(study, pk, "supervision"), table
+        )
     stored = ExperimentReport.objects.filter(wave=wave).first()
     if download := request.GET.get("download"):
         if stored is None or download not in ("html", "R"):

@@ -1,9 +1,11 @@
-"""The detail behind the review task's measures, for the team's own analyses. None of it goes into a release."""
+"""The detail behind the tasks' measures, for the team's own analyses. None of it goes into a release."""
 
 from collections.abc import Iterator
+from datetime import UTC
 from typing import Any
 
 from surveys.experiments.columns import blocks_of
+from surveys.experiments.design import Design
 from surveys.experiments.task import Review, Script, Step
 from surveys.models import Wave
 
@@ -19,6 +21,18 @@ def _finished_blocks(wave: Wave, *fields: str) -> Iterator[tuple[Any, ...]]:
         .values_list(*keys, *fields)
         .iterator()
     )
+
+
+def block_rows(wave: Wave) -> Iterator[list[Any]]:
+    """When each task ran, for cutting recordings. With measures added, it uploads as outside measures."""
+    design = Design.from_document(wave.design)
+    cells = design.cells
+    yield [*_KEYS, "order", "cell", *design.factors, "task_started_at", "task_ended_at"]
+    for *keys, order, cell, started, ended in _finished_blocks(
+        wave, "allocation__order", "cell", "started_at", "task_ended_at"
+    ):
+        times = [each.astimezone(UTC).isoformat(timespec="milliseconds") for each in (started, ended)]
+        yield [*keys, order + 1, cell + 1, *cells[cell].values(), *times]
 
 
 def decision_rows(wave: Wave) -> Iterator[list[Any]]:

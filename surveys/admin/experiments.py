@@ -25,6 +25,7 @@ from surveys.experiments.design import Design
 from surveys.experiments.materials import read_materials
 from surveys.experiments.plan import PLANNABLE, cautions, impossible_analyses, suggested_hypotheses
 from surveys.experiments.protocol import asked_keys, own_documents, set_design, set_materials
+from surveys.experiments.under_way import under_way
 from surveys.models import Wave
 from surveys.models.experiments import Deviation
 
@@ -38,6 +39,7 @@ _TABS = (
     ("experiment_report", "Report", Ability.DATA),
 )
 _OF_THE_BUILT_IN_TASK = ("experiment_materials", "experiment_ratings")
+_MOST_UNDER_WAY = 50
 
 
 def find_experiment(study: Study, pk: int, task: str = "") -> Wave:
@@ -109,11 +111,14 @@ def balance(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         for order, cells in enumerate(design.orders)
     ]
     held = [found.count(order, Standing.COMPLETED, Standing.ACTIVE) for order in range(found.orders)]
+    shows_people = may(request.user, Ability.PROGRESS, study)
     return experiment_page(
         request,
         wave,
         "balance",
-        shows_people=may(request.user, Ability.PROGRESS, study),
+        shows_people=shows_people,
+        places=under_way(wave, occurrence, _MOST_UNDER_WAY) if shows_people else [],
+        most_places=_MOST_UNDER_WAY,
         cautions=cautions(design, asked_keys(wave)),
         orders=orders,
         cells=[list(cell.values()) for cell in design.cells],
