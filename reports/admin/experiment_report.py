@@ -1,6 +1,8 @@
 """An experiment's report: asking for it, reading it and downloading it."""
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -16,10 +18,17 @@ from reports.experiment.stored import data_stamp, job_under_way, request_report
 from reports.formats import delimited
 from reports.models.experiments import ExperimentReport
 from surveys.admin.experiments import experiment_page, find_experiment
+from surveys.experiments.materials import material_rows
+from surveys.experiments.protocol import own_documents
 from surveys.models import Wave
 
 STYLE = Path(__file__).parents[1] / "static" / "reports" / "experiment.css"
-DETAIL = {"blocks": block_rows, "decisions": decision_rows, "syntheses": synthesis_rows}
+DETAIL: dict[str, Callable[[Wave], Iterable[list[Any]]]] = {
+    "blocks": block_rows,
+    "decisions": decision_rows,
+    "syntheses": synthesis_rows,
+    "materials": lambda wave: material_rows(own_documents(wave)),
+}
 
 
 @study_page("experiments/<int:pk>/report/", "experiment_report", Ability.DATA)

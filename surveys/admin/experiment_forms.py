@@ -183,6 +183,13 @@ class MaterialsForm(TableForm):
             self.fields["reason"] = _reason()
 
 
+class RemovalForm(forms.Form):
+    def __init__(self, data: Any, *, frozen: bool) -> None:
+        super().__init__(data)
+        if frozen:
+            self.fields["reason"] = _reason()
+
+
 class RatingForm(forms.Form):
     key = forms.RegexField(r"^[0-9a-f]{24}\Z", widget=forms.HiddenInput)
     score = forms.TypedChoiceField(

@@ -18,7 +18,7 @@ from cohorts.admin_pages import render_page, study_page
 from cohorts.errors import Refusal
 from cohorts.markup import render_markdown
 from cohorts.models import Study
-from surveys.admin.experiment_forms import DesignForm, DeviationForm, MaterialsForm, PlanForm
+from surveys.admin.experiment_forms import DesignForm, DeviationForm, MaterialsForm, PlanForm, RemovalForm
 from surveys.experiments import preregistration
 from surveys.experiments.allocation import Balance, Standing, allocations_of
 from surveys.experiments.design import Design
@@ -156,7 +156,10 @@ def materials(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     wave = find_experiment(study, pk, "supervision")
     frozen = bool(preregistration.preregistration_of(wave))
     if "remove" in request.POST:
-        set_materials(wave, [], by=request.user)
+        removal = RemovalForm(request.POST if "sure" in request.POST else None, frozen=frozen)
+        if not removal.is_valid():
+            return experiment_page(request, wave, "remove_materials", form=removal)
+        set_materials(wave, [], by=request.user, reason=removal.cleaned_data.get("reason", ""))
         return _done(request, wave, "experiment_materials", "New blocks use the built-in reports.")
     form = MaterialsForm(request.POST or None, request.FILES or None, frozen=frozen)
     if form.is_valid():

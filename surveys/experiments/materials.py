@@ -77,3 +77,17 @@ def _document(title: str, rows: list[dict[str, str]]) -> Document:
         exact_rule=rule("exact_rule"),
         vague_rule=rule("vague_rule"),
     )
+
+
+def material_rows(documents: list[Document]) -> list[list[str]]:
+    """A header and rows that read as these documents again. Without any, it is a table to fill in."""
+    wordings = max([2, *(len(fact.right) for each in documents for fact in each.facts)])
+    further = [f"{side}_{number}" for number in range(2, wordings + 1) for side in ("right", "wrong")]
+    rows = [[*COLUMNS, *further, "exact_rule", "vague_rule"]]
+    for each in documents:
+        for fact in each.facts:
+            said = [text for pair in zip(fact.right, fact.wrong, strict=True) for text in pair]
+            said += [""] * (2 * wordings - len(said))
+            passage = each.paragraphs[fact.paragraph]
+            rows.append([each.title, passage, fact.topic, *said, each.exact_rule, each.vague_rule])
+    return rows

@@ -13,7 +13,7 @@ from surveys.experiments.design import Design
 from surveys.experiments.materials import read_materials
 from surveys.experiments.plan import Plan
 from surveys.experiments.preregistration import explain, freeze, preregistration_of, release_files
-from surveys.experiments.protocol import own_documents, set_design
+from surveys.experiments.protocol import own_documents, set_design, set_materials
 from surveys.models.experiments import Allocation, Deviation, Preregistration
 from surveys.waves import set_instruments
 from tests.support import make
@@ -281,3 +281,23 @@ def test_the_preregistration_states_the_model_and_settings_that_this_design_uses
     text = freeze(experiment(agents=None, factors=levels), PLAN).text
     for fact in ("main-effect slopes", "-0.5", "outputs_per_agent: 2", "agents: 4"):
         assert fact in text
+
+
+def test_materials_download_as_a_table_that_reads_back_the_same():
+    wave = experiment()
+    client, url = make.signed_in(make.member(wave.study)), admin_url(wave, "experiment_report")
+    assert client.get(f"{url}?table=materials").text.startswith("document,passage,topic,right,wrong,")
+    uneven = MATERIALS.replace("chairs: 2,chairs: 0", ",")
+    set_materials(wave, read_materials(uneven.encode())[0])
+    assert read_materials(client.get(f"{url}?table=materials").content)[0] == own_documents(wave)
+
+
+def test_going_back_to_the_built_in_reports_asks_first_and_after_the_freeze_asks_why():
+    wave = experiment()
+    set_materials(wave, read_materials(MATERIALS.encode())[0])
+    frozen = freeze(wave, PLAN)
+    client, url = make.signed_in(make.member(wave.study)), admin_url(wave, "experiment_materials")
+    for unconfirmed in ({"remove": ""}, {"remove": "", "sure": ""}):
+        assert "Delete your documents" in client.post(url, unconfirmed).text and own_documents(wave)
+    client.post(url, {"remove": "", "sure": "", "reason": "Too easy."})
+    assert not own_documents(wave) and frozen.deviations.get().reason == "Too easy."
