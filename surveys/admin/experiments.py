@@ -58,7 +58,8 @@ def experiment_page(request: HttpRequest, wave: Wave, template: str, **context: 
         and may(request.user, ability, wave.study)
         and (design.task == "supervision" or name not in _OF_THE_BUILT_IN_TASK)
     ]
-    context |= {"wave": wave, "design": design, "tabs": tabs}
+    current = max((url for _, url in tabs if request.path.startswith(url)), key=len, default="")
+    context |= {"wave": wave, "design": design, "tabs": tabs, "current_tab": current}
     context["may_change"] = may(request.user, Ability.DESIGN, wave.study)
     return render_page(request, f"admin/experiment/{template}.html", wave.title, **context)
 
