@@ -1,6 +1,8 @@
 """An experiment's report: asking for it, reading it and downloading it."""
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -11,15 +13,22 @@ from cohorts import audit
 from cohorts.access import Ability
 from cohorts.admin_pages import study_page
 from cohorts.models import Study
-from reports.experiment.decisions import decision_rows, synthesis_rows
+from reports.experiment.decisions import block_rows, decision_rows, synthesis_rows
 from reports.experiment.stored import data_stamp, job_under_way, request_report
 from reports.formats import delimited
 from reports.models.experiments import ExperimentReport
 from surveys.admin.experiments import experiment_page, find_experiment
+from surveys.experiments.materials import material_rows
+from surveys.experiments.protocol import own_documents
 from surveys.models import Wave
 
 STYLE = Path(__file__).parents[1] / "static" / "reports" / "experiment.css"
-DETAIL = {"decisions": decision_rows, "syntheses": synthesis_rows}
+DETAIL: dict[str, Callable[[Wave], Iterable[list[Any]]]] = {
+    "blocks": block_rows,
+    "decisions": decision_rows,
+    "syntheses": synthesis_rows,
+    "materials": lambda wave: material_rows(own_documents(wave)),
+}
 
 
 @study_page("experiments/<int:pk>/report/", "experiment_report", Ability.DATA)
@@ -28,7 +37,9 @@ def report(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     if request.method == "POST":
         return redirect("admin:cohorts_job_change", request_report(wave, by=request.user).pk)
     if (table := request.GET.get("table")) in DETAIL:
-        return _detail(request, find_experiment(study, pk, "supervision"), table)
+        return _detail(
+            request, wave if table == "blocks" else find_experiment(study, pk, "supervision"), table
+        )
     stored = ExperimentReport.objects.filter(wave=wave).first()
     if download := request.GET.get("download"):
         if stored is None or download not in ("html", "R"):

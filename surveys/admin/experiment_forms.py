@@ -12,7 +12,7 @@ from surveys.experiments.measures import QUALITY_SCALE
 from surveys.experiments.plan import PLANNABLE, QUESTIONS, Plan
 from surveys.experiments.protocol import ADJUSTABLE
 
-_STARTING_DESIGN = Design(agents=4, factors={name: ["low", "high"] for name in LOAD_FACTORS})
+_STARTING_DESIGN = Design(factors={name: ["low", "high"] for name in LOAD_FACTORS})
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?")
 
 
@@ -136,7 +136,7 @@ class DesignForm(forms.Form):
 
 
 class PlanForm(forms.Form):
-    hypotheses = Lines("Hypotheses", rows=8, required=True)
+    hypotheses = Lines("Hypotheses", rows=12, required=True)
     target_n = forms.IntegerField(
         label="Target number of people",
         min_value=1,
@@ -179,6 +179,13 @@ class TableForm(ReadingForm):
 class MaterialsForm(TableForm):
     def __init__(self, data: Any, files: Any, *, frozen: bool) -> None:
         super().__init__(data, files)
+        if frozen:
+            self.fields["reason"] = _reason()
+
+
+class RemovalForm(forms.Form):
+    def __init__(self, data: Any, *, frozen: bool) -> None:
+        super().__init__(data)
         if frozen:
             self.fields["reason"] = _reason()
 

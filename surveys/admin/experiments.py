@@ -18,13 +18,14 @@ from cohorts.admin_pages import render_page, study_page
 from cohorts.errors import Refusal
 from cohorts.markup import render_markdown
 from cohorts.models import Study
-from surveys.admin.experiment_forms import DesignForm, DeviationForm, MaterialsForm, PlanForm
+from surveys.admin.experiment_forms import DesignForm, DeviationForm, MaterialsForm, PlanForm, RemovalForm
 from surveys.experiments import preregistration
 from surveys.experiments.allocation import Balance, Standing, allocations_of
 from surveys.experiments.design import Design
 from surveys.experiments.materials import read_materials
 from surveys.experiments.plan import PLANNABLE, cautions, impossible_analyses, suggested_hypotheses
 from surveys.experiments.protocol import asked_keys, own_documents, set_design, set_materials
+from surveys.experiments.under_way import under_way
 from surveys.models import Wave
 from surveys.models.experiments import Deviation
 
@@ -38,6 +39,7 @@ _TABS = (
     ("experiment_report", "Report", Ability.DATA),
 )
 _OF_THE_BUILT_IN_TASK = ("experiment_materials", "experiment_ratings")
+_MOST_UNDER_WAY = 50
 
 
 def find_experiment(study: Study, pk: int, task: str = "") -> Wave:
@@ -56,7 +58,8 @@ def experiment_page(request: HttpRequest, wave: Wave, template: str, **context: 
         and may(request.user, ability, wave.study)
         and (design.task == "supervision" or name not in _OF_THE_BUILT_IN_TASK)
     ]
-    context |= {"wave": wave, "design": design, "tabs": tabs}
+    current = max((url for _, url in tabs if request.path.startswith(url)), key=len, default="")
+    context |= {"wave": wave, "design": design, "tabs": tabs, "current_tab": current}
     context["may_change"] = may(request.user, Ability.DESIGN, wave.study)
     return render_page(request, f"admin/experiment/{template}.html", wave.title, **context)
 
@@ -109,11 +112,14 @@ def balance(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         for order, cells in enumerate(design.orders)
     ]
     held = [found.count(order, Standing.COMPLETED, Standing.ACTIVE) for order in range(found.orders)]
+    shows_people = may(request.user, Ability.PROGRESS, study)
     return experiment_page(
         request,
         wave,
         "balance",
-        shows_people=may(request.user, Ability.PROGRESS, study),
+        shows_people=shows_people,
+        places=under_way(wave, occurrence, _MOST_UNDER_WAY) if shows_people else [],
+        most_places=_MOST_UNDER_WAY,
         cautions=cautions(design, asked_keys(wave)),
         orders=orders,
         cells=[list(cell.values()) for cell in design.cells],
@@ -151,7 +157,10 @@ def materials(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     wave = find_experiment(study, pk, "supervision")
     frozen = bool(preregistration.preregistration_of(wave))
     if "remove" in request.POST:
-        set_materials(wave, [], by=request.user)
+        removal = RemovalForm(request.POST if "sure" in request.POST else None, frozen=frozen)
+        if not removal.is_valid():
+            return experiment_page(request, wave, "remove_materials", form=removal)
+        set_materials(wave, [], by=request.user, reason=removal.cleaned_data.get("reason", ""))
         return _done(request, wave, "experiment_materials", "New blocks use the built-in reports.")
     form = MaterialsForm(request.POST or None, request.FILES or None, frozen=frozen)
     if form.is_valid():
@@ -206,14 +215,18 @@ def plan(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "target_n": 5 * len(layout.orders),
         "analyses": [key for key in PLANNABLE if key not in impossible_analyses(layout, asked)],
     }
-    form, preview = PlanForm(request.POST or None, suggested), None
+    form, preview = PlanForm(request.POST or None, suggested), {}
     warnings = cautions(layout, asked, form.plan() if form.is_valid() else None)
     if form.is_valid():
         with showing_refusal(form):
+            draft = preregistration.draft(wave, form.plan())
+            preview = {
+                "document": mark_safe(render_markdown(draft.text)),
+                "fingerprint": preregistration.fingerprint(draft),
+            }
             if "freeze" in request.POST:
-                preregistration.freeze(wave, form.plan(), by=request.user)
+                preregistration.freeze(wave, form.plan(), by=request.user, read=request.POST["freeze"])
                 return _done(request, wave, "experiment_preregistration", "The protocol is frozen.")
-            preview = mark_safe(render_markdown(preregistration.draft(wave, form.plan()).text))
     return experiment_page(request, wave, "plan", form=form, preview=preview, cautions=warnings)
 
 

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 from io import StringIO
 
 import pytest
@@ -12,7 +13,7 @@ from surveys.experiments.design import Design
 from surveys.experiments.materials import read_materials
 from surveys.experiments.plan import Plan
 from surveys.experiments.preregistration import explain, freeze, preregistration_of, release_files
-from surveys.experiments.protocol import own_documents, set_design
+from surveys.experiments.protocol import own_documents, set_design, set_materials
 from surveys.models.experiments import Allocation, Deviation, Preregistration
 from surveys.waves import set_instruments
 from tests.support import make
@@ -36,6 +37,10 @@ def as_typed(form):
         for field in form
         if field.value() not in (None, False) or field.value() == 0
     }
+
+
+def freeze_button(page):
+    return {"freeze": re.search(r'name="freeze"(?: value="(\w*)")?', page.text)[1] or ""}
 
 
 def test_the_design_command_prints_the_examples_cells_and_orders():
@@ -132,9 +137,10 @@ def test_the_owner_sees_the_document_then_freezes_it_and_its_download_has_the_st
     wave = experiment()
     client, url = make.signed_in(make.member(wave.study)), admin_url(wave, "experiment_plan")
     typed = as_typed(client.get(url).context["form"]) | {"min_seconds": 20}
-    assert "took under 20 seconds" in client.post(url, typed).text
+    draft = client.post(url, typed)
+    assert "took under 20 seconds" in draft.text and "This is a draft" in draft.text
     assert preregistration_of(wave) is None
-    client.post(url, typed | {"freeze": ""})
+    client.post(url, typed | freeze_button(draft))
     file = client.get(admin_url(wave, "experiment_preregistration") + "?download")
     assert hashlib.sha256(file.content).hexdigest() == preregistration_of(wave).sha256
     for fact in (
@@ -235,3 +241,63 @@ def test_a_deviation_is_written_in_words():
         "The design's factors: sampling_rate changed from (low, high) to (low, medium, high). "
         "The design's practice changed from yes to no."
     )
+
+
+@pytest.mark.parametrize(("task", "crew"), [("supervision", 4), ("none", 0), ("external", 0)])
+def test_a_new_design_asks_for_trust_in_agents_only_if_its_task_has_some(task, crew):
+    wave = make.wave(make.study(), instruments=["nasa-tlx"])
+    client, url = make.signed_in(make.member(wave.study)), admin_url(wave, "experiment_design")
+    typed = as_typed(client.get(url).context["form"])
+    client.post(url, typed | {"task": task, "factors": "noise: off, on", "external_url": "http://127.0.0.1/"})
+    wave.refresh_from_db()
+    assert Design.from_document(wave.design).crew_size({}) == crew
+
+
+@pytest.mark.parametrize("what", ["plan", "design", "a first participant"])
+def test_only_the_document_that_the_owner_has_seen_is_frozen(what):
+    wave = experiment()
+    client, url = make.signed_in(make.member(wave.study)), admin_url(wave, "experiment_plan")
+    typed = as_typed(client.get(url).context["form"])
+    button = freeze_button(client.post(url, typed))
+    if what == "plan":
+        typed["hypotheses"] = "Half a thought"
+    elif what == "design":
+        set_design(wave, changed(agents=3))
+    else:
+        Player(wave).send()
+    page = client.post(url, typed | button)
+    assert preregistration_of(wave) is None and "Nothing was frozen" in page.text
+    client.post(url, typed | freeze_button(page))
+    assert preregistration_of(wave)
+
+
+def test_the_preregistration_states_the_model_and_settings_that_this_design_uses():
+    levels = {"noise": ["quiet", "medium", "loud"]}
+    text = freeze(experiment(task="none", agents=None, factors=levels), PLAN).text
+    assert "no random slope" in text and "compared with the first" in text
+    for untrue in ("main-effect slopes", "-0.5", "outputs_per_agent", "reliability:", "practice", "agents:"):
+        assert untrue not in text
+    levels = {"sampling_rate": ["low", "high"], "ambiguity": ["low", "high"]}
+    text = freeze(experiment(agents=None, factors=levels), PLAN).text
+    for fact in ("main-effect slopes", "-0.5", "outputs_per_agent: 2", "agents: 4"):
+        assert fact in text
+
+
+def test_materials_download_as_a_table_that_reads_back_the_same():
+    wave = experiment()
+    client, url = make.signed_in(make.member(wave.study)), admin_url(wave, "experiment_report")
+    assert client.get(f"{url}?table=materials").text.startswith("document,passage,topic,right,wrong,")
+    uneven = MATERIALS.replace("chairs: 2,chairs: 0", ",")
+    set_materials(wave, read_materials(uneven.encode())[0])
+    assert read_materials(client.get(f"{url}?table=materials").content)[0] == own_documents(wave)
+
+
+def test_going_back_to_the_built_in_reports_asks_first_and_after_the_freeze_asks_why():
+    wave = experiment()
+    set_materials(wave, read_materials(MATERIALS.encode())[0])
+    frozen = freeze(wave, PLAN)
+    client, url = make.signed_in(make.member(wave.study)), admin_url(wave, "experiment_materials")
+    for unconfirmed in ({"remove": ""}, {"remove": "", "sure": ""}):
+        assert "Delete your documents" in client.post(url, unconfirmed).text and own_documents(wave)
+    client.post(url, {"remove": "", "sure": "", "reason": "Too easy."})
+    assert not own_documents(wave) and frozen.deviations.get().reason == "Too easy."
