@@ -3,9 +3,9 @@
 from django.db.models import Count, Max
 
 from cohorts import audit, jobs
+from cohorts.canonical import sha256_of
 from cohorts.models import Job, Participant
 from reports.models.experiments import ExperimentReport
-from surveys.experiments.design import sha256_of
 from surveys.experiments.preregistration import preregistration_of
 from surveys.models import Response, Wave
 

@@ -4,9 +4,7 @@ This module imports no Django.
 """
 
 import difflib
-import hashlib
 import itertools
-import json
 import math
 import re
 from collections.abc import Mapping
@@ -15,6 +13,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from cohorts.canonical import sha256_of
 from cohorts.errors import Refusal
 
 Level = int | float | str
@@ -250,9 +249,3 @@ class Design(BaseModel):
                 if name in self.factors
             ]
         return found
-
-
-def sha256_of(document: Any) -> str:
-    """The hash of a JSON value in canonical form: sorted keys, no spaces, UTF-8."""
-    text = json.dumps(document, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-    return hashlib.sha256(text.encode()).hexdigest()

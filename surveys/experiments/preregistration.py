@@ -6,11 +6,12 @@ from django.db import transaction
 from django.utils import timezone
 
 from cohorts import audit
+from cohorts.canonical import sha256_of
 from cohorts.errors import Refusal
 from cohorts.models import Study, User
 from surveys.experiments.allocation import allocations_of, lock_wave
 from surveys.experiments.description import describe
-from surveys.experiments.design import Design, sha256_of
+from surveys.experiments.design import Design
 from surveys.experiments.plan import Plan, Protocol, write_document
 from surveys.models import Wave
 from surveys.models.experiments import Deviation, Materials, Preregistration

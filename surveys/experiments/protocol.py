@@ -3,9 +3,10 @@
 from django.db import transaction
 
 from cohorts import audit
+from cohorts.canonical import sha256_of
 from cohorts.errors import Refusal
 from surveys.experiments.allocation import allocations_of, lock_wave
-from surveys.experiments.design import Design, sha256_of
+from surveys.experiments.design import Design
 from surveys.experiments.documents import Document, check_enough
 from surveys.experiments.preregistration import note_changes, preregistration_of
 from surveys.models import Response, Wave

@@ -10,8 +10,11 @@ from django.core.management import call_command
 from cohorts import jobs
 from cohorts.erasure import erase
 from cohorts.models import Study
+from reports.classification import classify
+from reports.experiment.data import collect
 from reports.experiment.report import write_report
 from reports.models.experiments import ExperimentReport
+from reports.releases.source import Rule
 from surveys.exclusions import exclude_responses
 from surveys.experiments.allocation import Balance, Standing
 from surveys.experiments.design import Design
@@ -157,3 +160,10 @@ def test_a_design_of_a_teams_own_is_analysed_on_its_instruments_scores():
     sections = {section.key: section for section in write_report(wave).sections}
     assert sections["effects"].formulas == {"total": "total ~ (room + room_level2) + (1 | participant)"}
     assert sections["scale"].limits == ["This needs the ten items of NASA-TLX-S."]
+
+
+def test_an_item_classed_as_an_identifier_is_not_analysed():
+    wave = rehearsed(1, factors={"sampling_rate": ["low", "high"]}, outputs_per_agent=4)
+    assert "oversight" in collect(wave, None).sample.blocks
+    classify(wave.study, {"nasa-tlx-s.oversight": Rule("identifier")})
+    assert "oversight" not in collect(wave, None).sample.blocks
