@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
 from typing import Any
 
 from django.db import transaction
 from django.db.models import BigAutoField, Exists, FilteredRelation, OuterRef, QuerySet
 from django.utils import timezone
+from django.utils.functional import cached_property  # Python 3.11's would make all threads wait for one query
 
 from cohorts import prepared
 from cohorts.consent import consent_in_force
