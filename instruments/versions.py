@@ -51,12 +51,12 @@ def find_version(name: str, study: Study | None = None, *, any_status: bool = Fa
 def create_instrument(study: Study | None, definition: Definition, *, by: Actor = None) -> InstrumentVersion:
     """A new instrument, with the definition as its first draft."""
     slug = definition.slug
-    # Exports name their files by slug, so a study's instrument never shares one with the library.
+    # Exports name their files by slug, so a study shares one with the library only by adopting it.
     rivals = Instrument.objects.filter(slug=slug)
     if study and rivals.filter(study=None).exists():
         raise Refusal(
             f"The library has an instrument called {slug}. Give yours another short name (slug), "
-            "or open the library's and choose “Copy to change it”."
+            "or open the library's and choose “Reword it for your study” first."
         )
     if not study and (rival := rivals.exclude(study=None).first()):
         raise Refusal(f"The study {rival.study} has its own {slug}. Name that study, or use another slug.")

@@ -6,7 +6,7 @@ from django.db import transaction
 
 from cohorts import audit
 from cohorts.errors import Refusal
-from instruments.models import InstrumentVersion
+from instruments.models import Instrument, InstrumentVersion
 from surveys.experiments.preregistration import note_changes
 from surveys.models import Response, Wave, WaveInstrument
 
@@ -25,11 +25,14 @@ def check_instruments(wave: Wave, versions: Sequence[InstrumentVersion]) -> None
         raise Refusal(f"A wave has at most {MAX_INSTRUMENTS} instruments.")
     present = [use.version for use in wave.instruments.select_related("version")] if wave.pk else []
     slugs = [version.instrument.slug for version in versions]
+    own = set(Instrument.objects.filter(study=wave.study_id, slug__in=slugs).values_list("slug", flat=True))
     for version in versions:
         if slugs.count(version.instrument.slug) > 1:
             raise Refusal(f"{version.instrument.slug} is listed twice. A wave asks each instrument once.")
         if version.instrument.study_id not in (None, wave.study_id):
             raise Refusal("That instrument belongs to another study.")
+        if version not in present and not version.instrument.study_id and version.instrument.slug in own:
+            raise Refusal(f"This study has its own {version.instrument.slug}, which replaces the library's.")
         if version not in present and version.status not in (version.Status.PUBLISHED, version.Status.PILOT):
             raise Refusal(f"{version} is {version.get_status_display().lower()}, so no wave can be given it.")
     kept = {version.instrument_id for version in versions}
@@ -38,7 +41,8 @@ def check_instruments(wave: Wave, versions: Sequence[InstrumentVersion]) -> None
         if version.instrument_id not in kept and answered.exists():
             raise Refusal(
                 f"People have answered {version.instrument.slug} in this wave, so it cannot be taken out. "
-                "Stop this wave, and add another without it."
+                "To reword it, open it under Instruments and make its next version. "
+                "To drop it, stop this wave and add another without it."
             )
 
 

@@ -38,6 +38,7 @@ VERSION_PAGES = {
     "retire": ("retire/", publishing.retire),
     "reinstate": ("reinstate/", publishing.reinstate),
     "discard": ("discard/", publishing.discard),
+    "adopt": ("adopt/", starting.adopt),
     "copy": ("copy/", starting.copy),
     "score_file": ("score-file/", starting.score_file),
 }

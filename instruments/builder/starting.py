@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.text import slugify
 
@@ -16,7 +16,7 @@ from cohorts.errors import Refusal
 from cohorts.imports.reading_form import TABLE_FILES, ReadingForm
 from cohorts.models import Study
 from cohorts.models.studies import validate_slug
-from instruments import versions
+from instruments import adoption, versions
 from instruments.builder.access import version_page, version_url, version_view
 from instruments.coding_form import CodingForm
 from instruments.engine import Definition
@@ -100,6 +100,24 @@ def create(request: HttpRequest) -> HttpResponse:
 
 
 @version_view()
+def adopt(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
+    if version.instrument.study_id or version.is_draft:
+        raise Http404
+    form = StudyForm(request)
+    if form.is_valid():
+        own = adoption.adopt(version, form.cleaned_data["study"], by=request.user)
+        return redirect(version_url(versions.start_draft(own, by=request.user)))
+    notes = [
+        f"The study gets its own {version.instrument.slug}, with the same versions, and a draft of the next. "
+        "Its waves, responses and trends carry on, in one table. The library and other studies stay as they are.",
+        "Participants see no change until you publish the draft and move a wave to it.",
+        "This cannot be undone, and versions that the library gets later do not reach the study.",
+    ]
+    title = f"Reword {version.definition.title} for a study"
+    return version_page(request, version, "form", title, form=form, notes=notes, submit="Start a draft")
+
+
+@version_view()
 def copy(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
     form = NamingForm(request, title=f"{version.definition.title[:190]} (adapted)")
     if form.is_valid():
@@ -112,8 +130,10 @@ def copy(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
             )
         except Refusal as refusal:
             form.add_error(None, str(refusal))
+    next_version = "Edit as a new draft" if version.instrument.study_id else "Reword it for your study"
     intro = (
-        "The copy is a draft of your own to change. To use the instrument as it is, just give it to a wave."
+        "The copy is a separate instrument, with its own name, data table and norms. To change the wording "
+        f"in a wave that people have answered, go back and choose “{next_version}”."
     )
     return version_page(request, version, "form", f"Copy {version}", form=form, intro=intro, submit="Copy")
 

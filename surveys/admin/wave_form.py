@@ -10,7 +10,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from cohorts.errors import Refusal
-from instruments.models import InstrumentVersion
+from instruments.models import Instrument, InstrumentVersion
 from surveys.models import Wave
 from surveys.timing import Span, TimeOfDay, read_start
 from surveys.waves import MAX_INSTRUMENTS, check_instruments
@@ -115,6 +115,8 @@ class WaveForm(forms.ModelForm[Wave]):
             [use.version for use in wave.instruments.select_related("version__instrument")] if wave.pk else []
         )
         offered = InstrumentVersion.objects.usable().available_to(self.study_id).defer("document")
+        adopted = Instrument.objects.filter(study=self.study_id).values("slug")
+        offered = offered.exclude(instrument__study=None, instrument__slug__in=adopted)
         if (
             wave.pk and wave.assignments.exists()
         ):  # it moves to another version on a page that shows the changes
