@@ -52,6 +52,9 @@ def _reworded(old: str, new: str) -> list[Passage]:
     before, after = _WORD.findall(old), _WORD.findall(new)
     if max(len(before), len(after)) > _MOST_WORDS:
         return []
+    # A last word has no space after it, and is still the same word when more text follows it.
+    ends = {f"{word} ": [word, " "] for word in before[-1:] + after[-1:]}
+    before, after = ([part for word in words for part in ends.get(word, [word])] for words in (before, after))
     matcher = SequenceMatcher(None, before, after)
     if matcher.ratio() < _SIMILAR:
         return []

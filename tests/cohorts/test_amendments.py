@@ -16,6 +16,12 @@ def test_only_the_changed_words_of_a_changed_paragraph_are_marked():
     ]
 
 
+def test_a_sentence_added_or_dropped_at_the_end_leaves_the_word_before_it_unmarked():
+    short, more = "You can stop at any time.", " Ask us how."
+    assert changed_paragraphs(short, short + more) == [[Passage("kept", short), Passage("added", more)]]
+    assert changed_paragraphs(short + more, short) == [[Passage("kept", short), Passage("removed", more)]]
+
+
 def test_new_line_breaks_and_emphasis_are_no_change():
     assert changed_paragraphs("You can stop\nat any time.", "You can **stop** at any\ntime.") == []
 
