@@ -3,6 +3,8 @@
 A small file is dealt with while the user waits, and a large one by a job.
 """
 
+import re
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -22,11 +24,14 @@ from cohorts.imports.forms import ReviewForm, UploadForm
 from cohorts.imports.report import Progress, Report, no_progress
 from cohorts.imports.uploads import GONE, Upload, remove_expired_uploads
 from cohorts.models import Job, Study
+from cohorts.spreadsheets import Fault
+from cohorts.spreadsheets.cells import some
 from cohorts.spreadsheets.options import without_flags
 from cohorts.times import iso
 
 JOB_FROM_BYTES = 100_000
-FAULTS_SHOWN = 100
+FAULTS_SHOWN = 20
+ALIKE_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -89,7 +94,7 @@ def review_page(request: HttpRequest, study: Study, kind: ImportKind, token: str
             messages.warning(request, "Nothing is imported yet. Look over the new preview first.")
         upload.flags, upload.findings = form.flags(), None
         return _start(request, study, upload, write=write)
-    faults = findings["faults"][:FAULTS_SHOWN]
+    faults = findings.get("fault_summary", findings["faults"])[:FAULTS_SHOWN]
     return render_page(
         request,
         "admin/imports/review.html",
@@ -169,6 +174,7 @@ def _findings(report: Report) -> dict[str, Any]:
     return {
         **report.counts(),
         "faults": [without_flags(str(fault)) for fault in report.faults],
+        "fault_summary": _summary(report.faults),
         "notices": [without_flags(notice) for notice in report.notices],
         "examples": report.examples,
         "columns": report.columns,
@@ -189,6 +195,24 @@ def _findings(report: Report) -> dict[str, Any]:
             for row in report.preview
         ],
     }
+
+
+def _summary(faults: list[Fault]) -> list[str]:
+    """Many faults that differ only in their cell become one line, since one setting often mends them all."""
+    if len(faults) <= FAULTS_SHOWN:
+        return [without_flags(str(fault)) for fault in faults]
+    alike: dict[str, list[Fault]] = defaultdict(list)
+    for fault in faults:
+        alike[re.sub(r'".*"|\d+', "", fault.message) if fault.row else str(fault)].append(fault)
+    lines = []
+    for first, *others in alike.values():
+        if len(others) < ALIKE_SHOWN:
+            lines += map(str, [first, *others])
+        else:
+            columns = list(dict.fromkeys(fault.column for fault in others if fault.column))
+            where = f", in {some(columns)}" if columns else ""
+            lines.append(f"{first} There are {len(others):,} more like it{where}.")
+    return [without_flags(line) for line in lines[:FAULTS_SHOWN]]
 
 
 def _text(value: object) -> str:

@@ -73,9 +73,21 @@ def test_a_setting_changed_after_the_preview_brings_a_new_preview_and_no_import(
 
 def test_cells_are_shown_as_text_and_all_faults_can_be_downloaded(client, study):
     page = upload(client, study, "email\n" + "".join(f"<b>{n}\n" for n in range(150)))
-    assert "<b>7" not in page.text
-    assert "&lt;b&gt;7" in page.text
+    assert "<b>0" not in page.text
+    assert "&lt;b&gt;0" in page.text
     assert len(client.get(page.request["PATH_INFO"] + "?faults").text.splitlines()) == 150
+
+
+def test_a_file_in_another_range_gets_one_line_for_its_cells_and_the_settings_next(client, study):
+    make.wave(study, "monthly")
+    header = ",".join(f"q{n}" for n in range(1, 11))
+    rows = "".join(f"{n},monthly,{'5,' * 9}1\n" for n in range(40))
+    flags = {"create_participants": "on", "consented_on": "2026-01-01"}
+    page = upload(client, study, f"id,wave,{header}\n{rows}", "import_responses", instrument="dli", **flags)
+    of_cells = [line for line in page.context["faults"] if "neither a code" in line]
+    assert len(of_cells) == 1 and "359 more like it, in q2" in of_cells[0]
+    assert "Source range" in page.context["faults"][0]
+    assert page.text.index("<h2>Settings") < page.text.index("<h2>Columns")
 
 
 def test_a_large_file_goes_through_jobs_whose_rows_quote_nothing_from_it(client, study, monkeypatch):
