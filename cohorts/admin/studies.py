@@ -53,6 +53,10 @@ class StudyForm(forms.ModelForm[Study]):
     )
 
     class Meta:
+        help_texts = {
+            "retention": "How long data is kept, as a whole sentence, such as “We keep your answers for ten "
+            "years after the study ends.” People read it as it stands, before they consent."
+        }
         widgets = {
             "description": forms.Textarea({"rows": 3}),
             "retention": forms.Textarea({"rows": 3}),
