@@ -102,7 +102,8 @@ def progress_charts(summary: Summary, *, guarded: bool) -> dict[str, Chart]:
             "Answered",
             y_range=(0, 1.04),
             percent=True,
-            note="Of the people whose window has opened, with 95% intervals."
+            note="Of the people whose window has opened, with 95% intervals. Someone who has never consented "
+            "counts for their first window only."
             + (" Some windows are still open, so the latest shares can rise." if still_open else "")
             + caution,
         )

@@ -13,6 +13,7 @@ from django.utils import timezone
 from cohorts.models import Participant, Study
 from reports.dashboard.records import NO_COHORT, Flow, Mail, Occasion, Overdue, Turnout
 from surveys.models import Assignment
+from surveys.uninvited import is_uninvited
 
 ANSWERED, MISSED, OPEN, AHEAD = range(4)
 MOST_URGENT = 6
@@ -83,6 +84,8 @@ def courses(study: Study) -> Iterator[Course]:
         rows.iterator(chunk_size=5000), key=itemgetter(0, 1, 2, 3, 4)
     ):
         windows = [((wave, occurrence), state) for *_, wave, occurrence, state in own if wave]
+        if consent is None:  # they were invited to their first window only
+            windows = windows[:1]
         if status != Participant.Status.ACTIVE:  # nothing is expected of them any more
             windows = [window for window in windows if window[1] < OPEN]
         had = {place for place, _ in windows}
@@ -136,6 +139,7 @@ def count_overdue(study: Study) -> tuple[int, list[Overdue]]:
     late = Assignment.objects.overdue(timezone.now()).filter(
         wave__study=study, participant__status=Participant.Status.ACTIVE, participant__is_preview=False
     )
+    late = late.filter(~is_uninvited())
     urgent = late.order_by("closes_at", "pk").values_list(
         "participant", "participant__code", "wave__title", "occurrence", "closes_at"
     )

@@ -23,17 +23,26 @@ from surveys.mail import outbox
 from surveys.models import Assignment, Response
 from surveys.models.waves import is_missed, is_open, is_overdue
 from surveys.timing import Span
+from surveys.uninvited import is_uninvited
 
 MAX_EXTENDED = 1000
-PROGRESS = {"answered": "Answered", "open": "Open", "overdue": "Open and overdue", "missed": "Missed"}
+PROGRESS = {
+    "answered": "Answered",
+    "open": "Open",
+    "overdue": "Open and overdue",
+    "missed": "Missed",
+    "uninvited": "Not invited: no consent",
+}
 
 
 def progress_tests(now: datetime) -> dict[str, Q]:
+    uninvited = is_uninvited()
     return {
         "answered": Q(completed_at__isnull=False),
-        "open": is_open(now),
-        "overdue": is_overdue(now),
-        "missed": is_missed(now),
+        "open": is_open(now) & ~uninvited,
+        "overdue": is_overdue(now) & ~uninvited,
+        "missed": is_missed(now) & ~uninvited,
+        "uninvited": uninvited,
     }
 
 
@@ -95,7 +104,7 @@ class AssignmentAdmin(StudyScopedAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Assignment]:
         begun = Exists(Response.objects.filter(assignment=OuterRef("pk")))
-        return super().get_queryset(request).annotate(is_begun=begun)
+        return super().get_queryset(request).annotate(is_begun=begun, is_uninvited=is_uninvited())
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         response = super().changelist_view(request, extra_context)
@@ -109,6 +118,7 @@ class AssignmentAdmin(StudyScopedAdmin):
             context["tiles"] = [
                 (title, counts[name], listing.get_query_string({"progress": name}))
                 for name, title in PROGRESS.items()
+                if counts[name] or name != "uninvited"
             ]
         return response
 
@@ -139,7 +149,9 @@ class AssignmentAdmin(StudyScopedAdmin):
         if assignment.completed_at:
             when = in_zone(assignment.completed_at, assignment.participant.zone)
             return format_html('<span class="badge good">Answered</span><div class="muted">{}</div>', when)
-        if assignment.closes_at <= now:
+        if assignment.is_uninvited:
+            badge, words = "", "Not invited"
+        elif assignment.closes_at <= now:
             badge, words = "bad", "Missed"
         elif now - assignment.opens_at > assignment.closes_at - now:
             badge, words = "warning", "Overdue"

@@ -225,3 +225,15 @@ def test_waves_stand_in_the_order_that_people_meet_them_even_when_they_share_a_t
         answer(group, make.wave(study, key, title="Survey"), scores, days_ago=days_ago)
     points = lines(visit(study), "Completion")["Everyone"]
     assert [(point.x, point.y) for point in points] == [("Survey (before)", 1), ("Survey (after)", 0.5)]
+
+
+def test_someone_who_never_consented_counts_only_for_the_window_they_were_invited_to(study, wave):
+    taking_part, silent = people(study, 1), [make.participant(study, consented=False)]
+    for occurrence, days_ago in ((1, 65), (2, 35), (3, 5)):
+        answer(taking_part + silent, wave, [10, None], occurrence, days_ago=days_ago)
+    counted = summary.current_summary(study).summary
+    assert [sum(each.asked for each in one.cohorts.values()) for one in counted.occasions] == [2, 1, 1]
+    assert counted.overdue == 0
+    page = make.signed_in(make.member(study)).get(reverse("admin:surveys_assignment_changelist"))
+    assert [count for _, count, _ in page.context["tiles"]] == [3, 0, 0, 1, 2]
+    assert page.text.count(">Not invited<") == 2
