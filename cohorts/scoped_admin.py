@@ -32,9 +32,12 @@ class StudyFilter(admin.SimpleListFilter):
 class ScopedRelatedFilter(admin.RelatedFieldListFilter):
     """Django's own filter lists every related row in the database."""
 
+    def studies(self, request: HttpRequest, model_admin: Any) -> list[int]:
+        allowed = study_ids(request.user, model_admin.view_ability)
+        return [pk for pk in allowed if request.GET.get("study", str(pk)) == str(pk)]
+
     def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[tuple[Any, Any]]:
-        studies = study_ids(request.user, model_admin.view_ability)
-        studies = [pk for pk in studies if request.GET.get("study", str(pk)) == str(pk)]
+        studies = self.studies(request, model_admin)
         rows = field.related_model._default_manager.all()
         if study_path(field.related_model):
             rows = within(rows, studies)

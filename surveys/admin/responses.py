@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from django import forms
 from django.contrib import admin, messages
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
@@ -16,7 +16,7 @@ from cohorts.access import Ability, may
 from cohorts.admin_pages import Section
 from cohorts.errors import Refusal
 from cohorts.models import User
-from cohorts.scoped_admin import StudyScopedAdmin
+from cohorts.scoped_admin import ScopedRelatedFilter, StudyScopedAdmin
 from instruments.engine import FlatItem, score
 from surveys.models import Response
 from surveys.responses import MAX_REASON, correct_response
@@ -41,6 +41,16 @@ def _line(item: FlatItem, answers: dict[str, Any], missing: dict[str, str], sees
     return Line(
         item, "; ".join(f"{one.label} [{value}]" if one else str(value) for value, one in options), True
     )
+
+
+class InstrumentFilter(ScopedRelatedFilter):
+    """Only what people have answered, of all that the library holds."""
+
+    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[tuple[Any, Any]]:
+        answered = Response.objects.filter(
+            study__in=self.studies(request, model_admin), instrument=OuterRef("pk")
+        )
+        return [(row.pk, str(row)) for row in field.related_model.objects.filter(Exists(answered))]
 
 
 class StateFilter(admin.SimpleListFilter):
@@ -86,7 +96,13 @@ class ResponseAdmin(StudyScopedAdmin):
     view_ability = Ability.DATA
     change_ability = None
     list_display = ["code", "window", "version", "scored", "submitted_at", "state"]
-    list_filter = [StateFilter, "assignment__wave", "instrument", "participant__cohort", "source"]
+    list_filter = [
+        StateFilter,
+        "assignment__wave",
+        ("instrument", InstrumentFilter),
+        "participant__cohort",
+        "source",
+    ]
     list_select_related = ["participant", "assignment__wave", "version__instrument"]
     extra_lookups = ("participant__id__exact", "participant", "assignment__id__exact")
     search_fields = ["=participant__code"]

@@ -19,6 +19,7 @@ from tests.support.answers import answer, cohort_study
 from tests.support.datasets import read_csv
 
 pytestmark = pytest.mark.django_db
+TLX = dict.fromkeys(["mental", "physical", "temporal", "performance", "effort", "frustration"], 50)
 
 
 def publish_reworded(study):
@@ -92,3 +93,14 @@ def test_commands_without_a_study_still_mean_the_library_s(capsys):
     call_command("describe", "dli")
     assert "open tasks" not in capsys.readouterr().out
     assert InstrumentVersion.objects.filter(instrument__slug="dli").count() == 3
+
+
+def test_responses_are_filtered_by_the_instruments_that_were_answered():
+    study = cohort_study(2, 1)
+    answer(list(study.participants.all()), make.wave(study, instruments=["nasa-tlx"]), [TLX, None])
+    adopt(make.version(), study)
+    page = make.signed_in(make.member(study)).get(reverse("admin:surveys_response_changelist"))
+    [offered] = [
+        spec.lookup_choices for spec in page.context["cl"].filter_specs if spec.title == "instrument"
+    ]
+    assert sorted(title for _, title in offered) == ["Decision Load Index", "NASA Task Load Index"]
