@@ -128,7 +128,7 @@ def _scan_documents(folder: Path, scanner: Scanner, contact_email: str) -> list[
         findings += [f"{name} holds {found}." for found in scanner.in_document(text)]
         warnings += [
             f"{name} holds something shaped like {shape}. Check that it is the study team's own."
-            for shape in shapes(text.replace(contact_email, "") if contact_email else text)
+            for shape in shapes(text.replace(contact_email, "") if contact_email else text, in_document=True)
         ]
     _stop_for(
         findings,

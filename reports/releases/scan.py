@@ -21,6 +21,9 @@ _ADDRESS = re.compile(
 _PROLIFIC = re.compile(r"(?<![0-9a-f])[0-9a-f]{24}(?![0-9a-f])")
 _PHONE = re.compile(r"(?<![\w./])\+?\(?\d(?:[ ().-]{0,2}\d){6,14}(?!\w)")
 _NOT_A_PHONE = re.compile(r"\d+\.\d+|[1-9]\d{3,} ?- ?[1-9]\d{3,}|\d{4}-\d\d-\d\d.*|\d(?: \d)+")
+# In a document these are counts, limits and options: 1000000, or 10 000 - 20 000.
+_THOUSANDS = r"[1-9]\d{0,2}(?:[ .]\d{3})?[ .]000"
+_AMOUNT = re.compile(rf"\(?(?:[1-9]\d{{6,8}}|{_THOUSANDS}(?: ?- ?{_THOUSANDS})?)")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DATE = re.compile(
     r"(?<!\d)(?:(?:19|20)\d\d([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:19|20)\d\d|\d\d?/\d\d?/\d\d"
@@ -47,7 +50,7 @@ def _is_address(text: str) -> bool:
         return False
 
 
-def shapes(text: str) -> Iterator[str]:
+def shapes(text: str, *, in_document: bool = False) -> Iterator[str]:
     """The kinds of contact detail that something in `text` looks like."""
     text = _folded(text)
     if "@" in text and _EMAIL.search(text):
@@ -56,7 +59,8 @@ def shapes(text: str) -> Iterator[str]:
         yield "an IP address"
     if _PROLIFIC.search(text):
         yield "a Prolific ID"
-    if any(not _NOT_A_PHONE.fullmatch(found) and not _is_address(found) for found in _PHONE.findall(text)):
+    numbers = (found for found in _PHONE.findall(text) if not (in_document and _AMOUNT.fullmatch(found)))
+    if any(not _NOT_A_PHONE.fullmatch(found) and not _is_address(found) for found in numbers):
         yield "a phone number"
 
 

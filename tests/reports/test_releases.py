@@ -272,6 +272,21 @@ def test_a_participants_name_in_the_studys_own_text_stops_it_and_a_phone_number_
     assert "email" not in warnings
 
 
+def test_a_large_limit_or_amount_in_the_codebook_is_no_phone_number(study, tmp_path):
+    options = [{"code": 1, "label": "10 000-20 000"}, {"code": 2, "label": "Over 1.000.000"}]
+    items = [
+        {"key": "steps", "type": "integer", "text": "Steps?", "min": 0, "max": 2_500_000, "privacy": "plain"},
+        {"key": "income", "type": "single", "text": "Income?", "options": options},
+    ]
+    make.wave(
+        study,
+        "extra",
+        instruments=[datasets.publish(study, {"slug": "year", "title": "Year", "items": items})],
+    )
+    assert "phone" not in " ".join(release(study, tmp_path)["warnings"])
+    assert "2500000" in (tmp_path / "codebook.csv").read_text()
+
+
 def test_the_id_12_and_the_surname_low_do_not_collide_with_scores_and_bands(study, tmp_path):
     person = make.participant(study, name="Low", external_id="12", attributes={"age": 33})
     datasets.answer(

@@ -33,6 +33,7 @@ scanner = Scanner(KNOWN, team=["Synthetic Author"])
         ("from 192.0.2.17.", "an IP address"),
         ("2001:db8::7", "an IP address"),
         ("call +1 (202) 555-0143", "a phone number"),
+        ("20123456", "a phone number"),
         ("0600-000000", "a phone number"),
         ("0123456789abcdef01234567", "a Prolific ID"),
         ("since 2026-01-31", "a date"),
