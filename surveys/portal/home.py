@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from cohorts.consent import consent_in_force
-from surveys import planning
+from surveys import links, planning
 from surveys.models import Response
 from surveys.models.experiments import Allocation
 from surveys.portal.sessions import RETURN_TO, PortalRequest, participant_page
@@ -22,14 +22,18 @@ MOST_DONE = 60
 def home(request: PortalRequest) -> HttpResponse:
     person = request.participant
     planning.catch_up(person)
-    obstacle = study_obstacle(person)
+    now, obstacle = timezone.now(), study_obstacle(person)
     assignments = person.assignments.select_related("wave")
-    due = assignments.open(timezone.now()).annotate(
+    due = assignments.open(now).annotate(
         begun=Exists(Response.objects.filter(assignment=OuterRef("pk")))
         | Exists(Allocation.objects.filter(assignment=OuterRef("pk")))
     )
     done = assignments.filter(completed_at__isnull=False).order_by("-completed_at")
+    # A mailed link outlives its window and then leads here, so the page says what became of that survey.
+    latest = assignments.filter(opens_at__lte=now).order_by("-opens_at", "-pk").first()
+    missed = latest and not latest.completed_at and now - links.LIFETIME < latest.closes_at <= now
     context = {
+        "missed": latest if missed and not obstacle else None,
         "obstacle": obstacle,
         "needs_consent": not (obstacle or consent_in_force(person)) and person.study.required_consent,
         "due": [] if obstacle else due.order_by("closes_at", "pk"),

@@ -267,3 +267,16 @@ def test_the_home_page_shows_what_is_due_next_and_done(clock):
     page = client.get("/").text
     assert 'id="next"' not in page
     assert "1 January 2027" in page.partition("<h2>Done</h2>")[2]
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize(
+    ("days_ago", "answered", "told"),
+    [(2, False, True), (2, True, False), (20, False, False), (-1, False, False)],
+)
+def test_the_home_page_says_that_the_latest_survey_closed_while_its_link_works(days_ago, answered, told):
+    visit, closes = Visit(), timezone.now() - timedelta(days=days_ago)
+    Assignment.objects.update(
+        opens_at=closes - timedelta(days=7), closes_at=closes, completed_at=closes if answered else None
+    )
+    assert ("closed on" in visit.client.get("/").text) == told
