@@ -266,7 +266,7 @@ def extend(request: HttpRequest, person: Participant, window: int) -> HttpRespon
         lambda: planning.extend(
             assignment, datetime.combine(form.cleaned_data["until"], time(23, 59), person.zone), request.user
         ),
-        "The window is extended.",
+        "The window is extended. No mail says so: choose Resend if they should know.",
         intro=f"Its end is now {assignment.closes_at.astimezone(person.zone):%Y-%m-%d %H:%M} ({person.zone}).",
         submit="Extend",
     )

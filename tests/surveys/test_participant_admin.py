@@ -164,7 +164,8 @@ def test_resending_extending_and_withdrawing_work_from_the_person_s_page(person,
     clock.tick()
     assert smtp.received[0].to == NAMED["email"]
     assert "after the window" in client.post(at(person, "extend", window.pk), {"until": "2027-01-02"}).text
-    client.post(at(person, "extend", window.pk), {"until": "2027-02-01"})
+    extended = client.post(at(person, "extend", window.pk), {"until": "2027-02-01"}, follow=True)
+    assert "No mail says so" in extended.text
     assert (
         f"{person.assignments.get(pk=window.pk).closes_at.astimezone(person.zone):%F %R}"
         == "2027-02-01 23:59"
