@@ -204,7 +204,7 @@ def _summary(faults: list[Fault]) -> list[str]:
     alike: dict[str, list[Fault]] = defaultdict(list)
     for fault in faults:
         alike[re.sub(r'".*"|\d+', "", fault.message) if fault.row else str(fault)].append(fault)
-    lines = []
+    lines: list[str] = []
     for first, *others in alike.values():
         if len(others) < ALIKE_SHOWN:
             lines += map(str, [first, *others])
