@@ -101,9 +101,9 @@ def create(request: HttpRequest) -> HttpResponse:
 
 @version_view()
 def adopt(request: HttpRequest, version: InstrumentVersion) -> HttpResponse:
+    form = StudyForm(request)
     if version.instrument.study_id or version.is_draft:
         raise Http404
-    form = StudyForm(request)
     if form.is_valid():
         own = adoption.adopt(version, form.cleaned_data["study"], by=request.user)
         return redirect(version_url(versions.start_draft(own, by=request.user)))
