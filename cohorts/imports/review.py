@@ -32,6 +32,7 @@ from cohorts.times import iso
 JOB_FROM_BYTES = 100_000
 FAULTS_SHOWN = 20
 ALIKE_SHOWN = 3
+_PARTICULARS = re.compile(r'".*"|\bP[A-Z0-9]{7}\b|\d+')  # a quoted cell, a participant's code or a number
 
 
 @dataclass(frozen=True)
@@ -203,7 +204,7 @@ def _summary(faults: list[Fault]) -> list[str]:
         return [without_flags(str(fault)) for fault in faults]
     alike: dict[str, list[Fault]] = defaultdict(list)
     for fault in faults:
-        alike[re.sub(r'".*"|\d+', "", fault.message) if fault.row else str(fault)].append(fault)
+        alike[_PARTICULARS.sub("", fault.message) if fault.row else str(fault)].append(fault)
     lines: list[str] = []
     for first, *others in alike.values():
         if len(others) < ALIKE_SHOWN:

@@ -90,6 +90,16 @@ def test_a_file_in_another_range_gets_one_line_for_its_cells_and_the_settings_ne
     assert page.text.index("<h2>Settings") < page.text.index("<h2>Columns")
 
 
+def test_faults_that_differ_only_in_the_person_share_a_line(client, study):
+    make.wave(study, "monthly")
+    codes = [make.participant(study, consented=False).code for _ in range(25)]
+    header = ",".join(f"q{n}" for n in range(1, 11))
+    rows = "".join(f"{code},monthly{',1' * 10}\n" for code in codes)
+    page = upload(client, study, f"participant,wave,{header}\n{rows}", "import_responses", instrument="dli")
+    [line] = page.context["faults"]
+    assert "no recorded consent" in line and "24 more like it" in line
+
+
 def test_a_large_file_goes_through_jobs_whose_rows_quote_nothing_from_it(client, study, monkeypatch):
     monkeypatch.setattr(review, "JOB_FROM_BYTES", 1)
 
