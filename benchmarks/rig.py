@@ -22,7 +22,15 @@ import psycopg
 ROOT = Path(__file__).resolve().parent.parent
 PEERS = ROOT / "benchmarks" / "peers"
 GUNICORN = ["--workers", "2", "--threads", "4", "--log-level", "warning"]  # as in docker-compose.yml
-OURS_TO_SET = ("COHORTWELL_", "DATABASE_URL", "REDIS_URL", "EMAIL_URL", "DJANGO_", "OTREE_", "PYTHONDONTWRITE")
+OURS_TO_SET = (
+    "COHORTWELL_",
+    "DATABASE_URL",
+    "REDIS_URL",
+    "EMAIL_URL",
+    "DJANGO_",
+    "OTREE_",
+    "PYTHONDONTWRITE",
+)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,12 @@
 """Django's database sessions, with the queries of every request and every sign-in compiled once."""
 
+import secrets
 from datetime import datetime
 
 from django.contrib.sessions.backends import db
-from django.contrib.sessions.backends.base import VALID_KEY_CHARS
 from django.contrib.sessions.models import Session
 from django.db.models import QuerySet
 from django.utils import timezone
-from django.utils.crypto import get_random_string
 
 from cohorts import prepared
 
@@ -26,7 +25,7 @@ class SessionStore(db.SessionStore):
         return None
 
     def create(self) -> None:
-        """One INSERT. A key has 165 random bits, and the table would refuse a repeat."""
-        self._session_key = get_random_string(32, VALID_KEY_CHARS)
+        """One INSERT. A key has 160 random bits, and the table would refuse a repeat."""
+        self._session_key = secrets.token_hex(20)
         prepared.save(self.create_model_instance(self._get_session(no_load=True)))
         self.modified = True

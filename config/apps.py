@@ -1,3 +1,4 @@
+import gc
 from importlib import import_module
 
 from django.apps import AppConfig
@@ -9,3 +10,5 @@ class InstallationConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("config.celery")
+        # By default Python looks for cycles after every 700 new objects, which slows imports and pages.
+        gc.set_threshold(20_000)

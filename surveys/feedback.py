@@ -7,12 +7,14 @@ from django.db.models import QuerySet
 from django.utils.formats import number_format
 
 from cohorts import prepared
-from instruments.engine import Band, Score, score_range
+from instruments.engine import Band, Definition, Score, score_range
 from instruments.models.norms import EVERYONE, NormSet
 from surveys.models import Response
 
 LONGEST_TREND = 24
 LEFT, RIGHT, TOP, BOTTOM = 36, 308, 12, 118  # the plot's area, in the template's 320 by 146 picture
+
+_ranges: dict[tuple[str, str], tuple[float, float] | None] = {}  # by definition's hash and score's key
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,12 @@ def norm_sets_for(response: Response) -> dict[str, int]:
     return {one.score: one.pk for one in sets}
 
 
+def _range_of(definition: Definition, rule: Score) -> tuple[float, float] | None:
+    if (key := (definition.sha256, rule.key)) not in _ranges:
+        _ranges[key] = score_range(definition, rule)
+    return _ranges[key]
+
+
 def feedback_for(response: Response, *, with_trend: bool = True) -> list[ScoreFeedback]:
     """Nothing, unless the wave gives feedback. It reads the norm sets and the trend in one query each."""
     if response.submitted_at is None or not response.assignment.wave.feedback:
@@ -76,7 +84,7 @@ def feedback_for(response: Response, *, with_trend: bool = True) -> list[ScoreFe
         if value is None:
             told.append(ScoreFeedback(rule, "", None, None, None, None, None))
             continue
-        ends = score_range(definition, rule)
+        ends = _range_of(definition, rule)
         norm_set = sets.get(response.norm_sets.get(rule.key))
         norm = norm_set or rule.norm
         points = [(at, past) for at, scores in history if (past := scores.get(rule.key)) is not None]

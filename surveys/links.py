@@ -58,7 +58,8 @@ def issue_link(
 @prepared.select
 def _link(token_hash: str) -> QuerySet[AccessLink]:
     rows = AccessLink.objects.filter(token_hash=token_hash)
-    return rows.select_related("participant__study", "participant__consent", "assignment")
+    rows = rows.select_related("participant__study", "participant__consent", "assignment")
+    return rows.defer("participant__consent__document")
 
 
 def find_link(token: str, scopes: Collection[str], *, expired: bool = False) -> AccessLink | None:

@@ -123,8 +123,8 @@ def extend(assignment: Assignment, until: datetime, by: audit.Actor = None) -> N
     Participant.objects.filter(pk=assignment.participant_id).update(plan_due_at=now)
     assignment.closes_at = until
     assignment.save(update_fields=["closes_at"])
-    still_valid = AccessLink.objects.filter(assignment=assignment, expires_at__gt=now, expires_at__lt=until)
-    still_valid.update(expires_at=until + links.LIFETIME)
+    still_valid = AccessLink.objects.filter(assignment=assignment, expires_at__gt=now)
+    still_valid.filter(expires_at__lt=until + links.LIFETIME).update(expires_at=until + links.LIFETIME)
     audit.record(
         "assignment.extended",
         assignment.wave.study_id,

@@ -88,15 +88,18 @@ def resume_at(response: Response, way: Walk) -> Screen | None:
     )
 
 
+def _with_code(code: str) -> QuerySet[Participant]:
+    return Participant.objects.select_related("study", "consent").defer("consent__document").filter(code=code)
+
+
 @prepared.select
 def _participant(code: str) -> QuerySet[Participant]:
-    return Participant.objects.select_related("study", "consent", "contact").filter(code=code)
+    return _with_code(code).select_related("contact")
 
 
 @prepared.select
 def _locked_participant(code: str) -> QuerySet[Participant]:
-    rows = Participant.objects.select_related("study", "consent").filter(code=code)
-    return rows.select_for_update(of=["self"], no_key=True)
+    return _with_code(code).select_for_update(of=["self"], no_key=True)
 
 
 def find_participant(code: str, *, lock: bool = False) -> Participant | None:
@@ -177,6 +180,13 @@ class Sitting:
             return begun
         versions = [version for version in self.versions if version.instrument.slug == slug]
         return new_response(self.assignment, versions[0]) if versions else None
+
+    def has_others_waiting(self, response: Response) -> bool:
+        """Whether the wave asks another instrument that is not yet submitted."""
+        submitted = {one.instrument_id for one in self.responses if one.submitted_at and not one.block}
+        return any(
+            version.instrument_id not in {*submitted, response.instrument_id} for version in self.versions
+        )
 
     def is_finished(self) -> bool:
         if not (design := self.assignment.wave.design):

@@ -13,7 +13,9 @@ CODE_ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # nothing that is mistaken for
 
 def new_code() -> str:
     """The letter in front keeps spreadsheets from reading a code as a number."""
-    return "P" + "".join(secrets.choice(CODE_ALPHABET) for _ in range(7))
+    base = len(CODE_ALPHABET)
+    number = secrets.randbelow(base**7)
+    return "P" + "".join(CODE_ALPHABET[number // base**place % base] for place in range(7))
 
 
 def new_seed() -> int:

@@ -111,3 +111,8 @@ def answering_page(view: View) -> View:
 def private_page(view: View) -> View:
     """A participant's page that shows their past or uses their rights."""
     return participant_page(view, full_access=True)
+
+
+def study_in_templates(request: HttpRequest) -> dict[str, Study]:
+    """A context processor. A page for someone who is not signed in passes `study` itself."""
+    return {"study": study} if (study := getattr(request, "study", None)) else {}

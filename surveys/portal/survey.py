@@ -71,24 +71,24 @@ def start(request: PortalRequest, assignment_id: int) -> HttpResponse:
 class Shown:
     """Which wording a page showed, and when. The page carries it, signed, since showing it stores nothing."""
 
-    version_id: int
+    number: int  # of the version; it stays when a study adopts a library instrument, as the slug does
     at: datetime
 
     @staticmethod
     def _signer(response: Response) -> signing.Signer:
-        return signing.Signer(salt=f"shown/{response.assignment_id}/{response.instrument_id}")
+        return signing.Signer(salt=f"shown/{response.assignment_id}/{response.version.instrument.slug}")
 
     @classmethod
     def sign(cls, response: Response) -> str:
-        return cls._signer(response).sign(f"{response.version_id}/{timezone.now().timestamp()}")
+        return cls._signer(response).sign(f"{response.version.number}/{timezone.now().timestamp()}")
 
     @classmethod
     def read(cls, response: Response, signed: str) -> "Shown | None":
         try:
-            version_id, at = cls._signer(response).unsign(signed).split("/")
+            number, at = cls._signer(response).unsign(signed).split("/")
         except signing.BadSignature:
             return None
-        return cls(int(version_id), datetime.fromtimestamp(float(at), UTC))
+        return cls(int(number), datetime.fromtimestamp(float(at), UTC))
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -112,13 +112,15 @@ def _visit(request: PortalRequest, sitting: Sitting, slug: str, block: int, numb
         return stopped(request, sitting.assignment, found)
 
     shown = Shown.read(response, request.POST.get("_shown", ""))
-    if shown and shown.version_id != response.version_id:
+    if shown and shown.number != response.version.number:
         if response.pk:
             messages.info(
                 request, _("These questions were reworded since you opened them. Please read them again.")
             )
             return onward(sitting)
-        response = new_response(sitting.assignment, InstrumentVersion.objects.get(pk=shown.version_id))
+        response = new_response(
+            sitting.assignment, response.version.instrument.versions.get(number=shown.number)
+        )
     if shown and not response.started_at:
         response.started_at = shown.at
 
@@ -175,7 +177,6 @@ def _render(
     request: PortalRequest, sitting: Sitting, response: Response, form: PageForm, way: Walk
 ) -> HttpResponse:
     number = form.screen.number
-    others = [one for one in sitting.waiting() if one.instrument_id != response.instrument_id]
     context = {
         "form": form,
         "definition": form.definition,
@@ -186,7 +187,9 @@ def _render(
         "block_number": response.block,
         "screens": len(way.screens),
         "has_earlier": bool(way.before(number)),
-        "is_last": not (way.after(number) or others or response.block or _branches(form)),
+        "is_last": not (
+            way.after(number) or response.block or sitting.has_others_waiting(response) or _branches(form)
+        ),
     }
     return render(request, "portal/screen.html", context)
 

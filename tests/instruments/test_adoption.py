@@ -15,7 +15,7 @@ from reports.norms import recompute_norms
 from surveys.feedback import feedback_for
 from surveys.waves import move_to_version, set_instruments
 from tests.support import make
-from tests.support.answers import answer, cohort_study
+from tests.support.answers import answer, cohort_study, dli
 from tests.support.datasets import read_csv
 
 pytestmark = pytest.mark.django_db
@@ -104,3 +104,14 @@ def test_responses_are_filtered_by_the_instruments_that_were_answered():
         spec.lookup_choices for spec in page.context["cl"].filter_specs if spec.title == "instrument"
     ]
     assert sorted(title for _, title in offered) == ["Decision Load Index", "NASA Task Load Index"]
+
+
+def test_a_page_that_was_open_during_the_rewording_is_stored_under_the_wording_that_it_showed():
+    study = make.study()
+    person, wave = make.participant(study), make.wave(study)
+    client = make.in_portal(person)
+    page = client.get(f"/survey/{make.assignment(person, wave).pk}/", follow=True)
+    shown = adopt(make.version(), study)
+    move_to_version(wave, publish_reworded(study))
+    client.post(page.context["action"], {"_shown": page.context["shown"]} | dli(20))
+    assert study.responses.completed().get().version == shown

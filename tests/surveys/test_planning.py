@@ -8,7 +8,7 @@ from django.utils import timezone
 from cohorts.enrolment import Person, enrol
 from cohorts.errors import Refusal
 from cohorts.models import Participant
-from surveys import planning, tasks
+from surveys import links, planning, tasks
 from surveys.models import Assignment, Message, Wave
 from tests.support import make
 from tests.support.mailing import utc
@@ -226,6 +226,14 @@ def test_a_missed_window_can_be_opened_again(clock):
         planning.extend(missed, utc("2027-01-01 22:00"))
     planning.extend(missed, utc("2027-01-02 06:00"))
     assert Assignment.objects.overdue(timezone.now()).get() == missed
+
+
+def test_a_mailed_link_outlasts_an_extended_window_as_it_would_any_other(clock):
+    study = make.study()
+    assignment = make.assignment(make.participant(study), make.wave(study))
+    links.issue_link(assignment.participant, assignment=assignment)
+    planning.extend(assignment, until := assignment.closes_at + timedelta(days=1))
+    assert assignment.participant.links.get().expires_at == until + links.LIFETIME
 
 
 def test_one_broken_wave_does_not_stop_the_others(clock):
