@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Count, F, Max, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
-from cohorts import audit, prepared
+from cohorts import audit, bulk, prepared
 from cohorts.consent import consent_in_force
 from cohorts.errors import Refusal
 from cohorts.models import ConsentVersion, User
@@ -115,7 +115,7 @@ def store_responses(finished: Iterable[Finished], *, source: str) -> int:
     """Scores and stores responses in bulk, and completes the assignments that then lack nothing."""
     count, remaining = 0, iter(finished)
     while batch := [_finished_row(one, source) for one in islice(remaining, 900)]:
-        Response.objects.bulk_create(batch)
+        bulk.insert(batch)
         _complete_in_bulk({row.assignment_id for row in batch if not row.block})
         count += len(batch)
     return count

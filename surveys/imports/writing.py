@@ -6,7 +6,7 @@ from datetime import date, datetime
 
 from django.utils import timezone
 
-from cohorts import audit
+from cohorts import audit, bulk
 from cohorts.consent import published_consents
 from cohorts.enrolment import Person, enrol, record_imported_consents
 from cohorts.imports.people import Identity
@@ -123,7 +123,7 @@ def _assignments(
             assignment = Assignment(occurrence=row.when.occurrence, opens_at=opens_at, closes_at=closes_at)
         assignment.participant, assignment.wave = person, row.when.wave
         assignments.append(assignment)
-    Assignment.objects.bulk_create([one for one in assignments if one.pk is None], batch_size=1000)
+    bulk.insert([one for one in assignments if one.pk is None])
     return assignments
 
 
