@@ -13,7 +13,7 @@ from datetime import datetime
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections, transaction
 from django.db.models import Expression, Field, Model, QuerySet
 from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
 from django.db.models.sql import UpdateQuery
@@ -142,4 +142,4 @@ def save(row: Model) -> None:
     if adding:
         row.pk, row._state.adding, row._state.db = returned[0][0], False, DEFAULT_DB_ALIAS
     elif not count:
-        raise row.DoesNotExist(f"{row} has been deleted.")
+        raise DatabaseError(f"{row} has been deleted.")

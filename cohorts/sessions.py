@@ -27,5 +27,5 @@ class SessionStore(db.SessionStore):
     def create(self) -> None:
         """One INSERT. A key has 160 random bits, and the table would refuse a repeat."""
         self._session_key = secrets.token_hex(20)
-        prepared.save(self.create_model_instance(self._get_session(no_load=True)))
+        prepared.save(self.create_model_instance(getattr(self, "_session_cache", {})))
         self.modified = True

@@ -120,7 +120,7 @@ def _assignment_by_response(participant_id: int, assignment_id: int) -> QuerySet
             begun=FilteredRelation("responses"),
             is_followed=Exists(Wave.objects.filter(after=OuterRef("wave"))),
         )
-        .select_related("wave", "begun__version__instrument")
+        .select_related("wave", "begun__version__instrument")  # type: ignore[misc]
         .defer("begun__version__document")
         .order_by("begun__pk")
     )

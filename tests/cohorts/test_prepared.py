@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
-from django.db import IntegrityError, connection, transaction
+from django.db import DatabaseError, IntegrityError, connection, transaction
 from django.db.models import Count
 from django.test import Client
 from django.utils import timezone
@@ -67,7 +67,7 @@ def test_saving_inserts_then_updates_and_keeps_the_constraints(db):
     with pytest.raises(IntegrityError), transaction.atomic():
         prepared.save(twin)
     Response.objects.all().delete()
-    with pytest.raises(Response.DoesNotExist):
+    with pytest.raises(DatabaseError, match="has been deleted"):
         prepared.save(response)
 
 
