@@ -10,6 +10,7 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks import answering, growth, imports, mail
@@ -35,6 +36,10 @@ def options() -> argparse.Namespace:
         parser.error("--runs and --scale must be above 0.")
     if given.database != "sqlite" and not os.environ.get("DATABASE_URL", "").startswith("postgres"):
         parser.error("Name a PostgreSQL server in DATABASE_URL, or choose --database sqlite.")
+    if not find_spec("aiosmtpd"):
+        parser.error(
+            "The development packages are missing. Run `scripts/test --version`, which installs them."
+        )
     return given
 
 
@@ -46,7 +51,8 @@ def main() -> int:
         for database, server in servers.items():
             if given.database not in ("both", database.lower()):
                 continue
-            print(f"\n{database}, medians of {given.runs}\n\n{HEADING}", flush=True)
+            note = "" if server else " The peers and the targets are for PostgreSQL."
+            print(f"\n{database}. Runs of each: {given.runs}.{note}\n\n{HEADING}", flush=True)
             for name in given.parts or PARTS:
                 with ExitStack() as cleanup:
                     folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=scratch)))

@@ -87,7 +87,7 @@ def otree(rig: Rig) -> Iterator[Form]:
         return [f"/InitializeParticipant/{one['code']}" for one in api(f"get_session/{code}")["participants"]]
 
     line = [programs / "otree", "prodserver1of2", f"127.0.0.1:{port}"]
-    with (folder / "log").open("w") as log, listening(line, port, env=env, cwd=folder, stderr=log):
+    with listening(line, port, env=env, cwd=folder):
         yield Form(port, rig.sized(300), links, ANSWERS, "/Thanks/")
 
 

@@ -6,7 +6,7 @@ from statistics import median
 from typing import TypeVar
 
 T = TypeVar("T")
-HEADING = "| Work | Cohortwell | Beside | Ratio | Target | |\n|---|---|---|---|---|---|"
+HEADING = "| Work | Cohortwell | Beside | Ratio | Target | Outcome |\n|---|---|---|---|---|---|"
 
 
 def in_turns(runs: int, work: Mapping[str, Callable[[], T]]) -> dict[str, list[T]]:

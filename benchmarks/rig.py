@@ -8,13 +8,14 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, NoReturn
 from urllib.parse import urlsplit
 
 import psycopg
@@ -44,16 +45,22 @@ def free_port() -> int:
         return probe.getsockname()[1]
 
 
+def _fail(line: Sequence[object], log: IO[str]) -> NoReturn:
+    log.seek(0)
+    sys.exit(f"This failed: {' '.join(map(str, line))}\n{log.read()}")
+
+
 @contextmanager
 def listening(line: Sequence[object], port: int, **options: Any) -> Iterator[int]:
     """Runs a server on loopback, with whatever it starts, for the length of the block."""
+    log = tempfile.TemporaryFile("w+")  # noqa: SIM115 - closed below
     process = subprocess.Popen(
-        list(map(str, line)), stdout=subprocess.DEVNULL, start_new_session=True, **options
+        list(map(str, line)), stdout=log, stderr=log, start_new_session=True, **options
     )
     try:
         while True:
             if process.poll() is not None:
-                sys.exit(f"A server did not start: {line}")
+                _fail(line, log)
             with socket.socket() as probe:
                 if probe.connect_ex(("127.0.0.1", port)) == 0:
                     break
@@ -63,6 +70,7 @@ def listening(line: Sequence[object], port: int, **options: Any) -> Iterator[int
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGTERM)
         process.wait()
+        log.close()
 
 
 @dataclass(frozen=True)
@@ -80,11 +88,11 @@ class Site:
     def run(self, *arguments: object) -> Cost:
         began = time.perf_counter()
         line = list(map(str, [self.python, *arguments]))
-        process = subprocess.Popen(line, env=self.env, cwd=ROOT, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = status
-        if status:
-            sys.exit(f"This failed: {' '.join(line)}")
+        with tempfile.TemporaryFile("w+") as log:
+            process = subprocess.Popen(line, env=self.env, cwd=ROOT, stdout=log, stderr=log)
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+            if process.returncode:
+                _fail(line, log)
         unit = 1024**2 if sys.platform == "darwin" else 1024
         return Cost(time.perf_counter() - began, usage.ru_maxrss / unit)
 

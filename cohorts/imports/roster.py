@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 from import_export.results import RowResult
@@ -67,7 +68,9 @@ def import_roster(
                     study, people, numbers, report, write=not dry_run, source=source, by=by, progress=progress
                 )
                 _run(resource, table, kept, report)
-                if not dry_run:
+                if dry_run:
+                    _note_invitations(table, study, report, matches, kept)
+                else:
                     _start_schedules(people)
                 if not dry_run and (report.created or report.updated):
                     audit.record("roster.imported", study, by=by, **report.counts())
@@ -160,6 +163,17 @@ def _note_unanswered_options(
             table.notices.append(
                 f"Nothing is given for consent_{key} in {table.name_rows(blank)}, so it is recorded as no."
             )
+
+
+def _note_invitations(
+    table: Table, study: Study, report: Report, matches: Sequence[Participant | None], kept: list[int]
+) -> None:
+    mailed = sum(matches[index] is None and bool(report.rows[index]["email"]) for index in kept)
+    if mailed and study.is_active and settings.EMAIL_URL and not study.synthetic:
+        table.notices.append(
+            f"The study is active, so the new people with an email address ({mailed:,}) are invited as soon as a "
+            "window opens for them, which may be at once. To import without mailing anyone, pause the study first."
+        )
 
 
 def _start_schedules(people: Sequence[Participant | None]) -> None:

@@ -157,5 +157,6 @@ def _read_consents(
     for name, answers in choices.items():
         for index, (answer, day) in enumerate(zip(answers, days, strict=True)):
             if answer and not day and table.row_numbers[index] not in faulty:
-                table.fault(index, columns[name], "a yes needs the date of the consent, in consented_on")
+                where = "consented_on" if column is None else table.name(column)
+                table.fault(index, columns[name], f"a yes needs the date of the consent, in {where}")
     return {"consented_on": days, **choices}

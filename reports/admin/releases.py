@@ -41,6 +41,7 @@ def release_list(request: HttpRequest, study: Study) -> HttpResponseBase:
         release = publishing.start_release(study, request.user, form.cleaned_data["copies"])
         return redirect("admin:cohorts_job_change", release.job_id)
     variables = make_plan(outline(study), recipe_for(study)).variables
+    answered = sharers(study).filter(responses__submitted_at__isnull=False).values("pk").distinct()
     return render_page(
         request,
         "admin/releases/list.html",
@@ -48,6 +49,7 @@ def release_list(request: HttpRequest, study: Study) -> HttpResponseBase:
         study=study,
         form=form,
         sharing=sharers(study).count(),
+        too_few=answered[: study.release_k].count() < study.release_k,
         enrolled=study.participants.counted().count(),
         blocking=[variable for variable in variables if variable.fate == "blocks"],
         banded=[variable for variable in variables if variable.fate == "banded"],

@@ -74,7 +74,12 @@ def _summaries(
         newest.items(), key=lambda entry: (entry[0][0], -entry[0][1])
     ):
         own = [each for each in versions if each.instrument_id == instrument]
-        numbers = ", ".join(str(each.number) for each in own if each.series == series)
+        numbers = [str(each.number) for each in own if each.series == series]
+        named = (
+            f"versions {', '.join(numbers[:-1])} and {numbers[-1]}"
+            if numbers[1:]
+            else f"version {numbers[0]}"
+        )
         for rule in version.definition.scores:
             line = (instrument, series, rule.key)
             if line not in latest:
@@ -85,7 +90,7 @@ def _summaries(
                 ScoreSummary(
                     key=f"{version}.{rule.key}",
                     name=rule.name,
-                    instrument=version.instrument.title + (f", version {numbers}" if len(own) > 1 else ""),
+                    instrument=version.instrument.title + (f", {named}" if len(own) > 1 else ""),
                     people=found.n,
                     mean=found.mean,
                     sd=found.sd,

@@ -54,6 +54,8 @@ class Grouping:
     # Facts that cannot be withheld and are counted too, and how many people they kept out.
     also_counted: list[str] = field(default_factory=list)
     kept_out: int = 0
+    # For each person, those facts in words, where they are not the same for everyone.
+    circumstances: list[str] = field(default_factory=list)
 
 
 def read_traits(source: Source, plan: Plan) -> list[Trait]:
@@ -70,7 +72,7 @@ def read_traits(source: Source, plan: Plan) -> list[Trait]:
 
 def form_groups(source: Source, plan: Plan, traits: list[Trait], k: int) -> Grouping:
     strata = _strata(source, plan, k)
-    people = [person for stratum in strata for person in stratum]
+    people = [person for _, stratum in strata for person in stratum]
     keys: list[Key] = list(zip(*(trait.values(people) for trait in traits), strict=True)) or [()] * len(
         people
     )
@@ -78,7 +80,7 @@ def form_groups(source: Source, plan: Plan, traits: list[Trait], k: int) -> Grou
     written: list[Key] = []
     groups: list[int] = []
     numbers: dict[tuple[int, Key], int] = {}
-    for index, stratum in enumerate(strata):
+    for index, (_, stratum) in enumerate(strata):
         shown = suppress(keys[len(written) : len(written) + len(stratum)], k, weights)
         written += shown
         groups += [numbers.setdefault((index, key), len(numbers)) for key in shown]
@@ -92,7 +94,9 @@ def form_groups(source: Source, plan: Plan, traits: list[Trait], k: int) -> Grou
         for at in range(len(traits))
     ]
     counted = [f"having answers in the wave {wave}" for wave in _telling_waves(source, plan)]
-    return Grouping(people, traits, written, groups, withheld, counted, len(source.people) - len(people))
+    circumstances = [words if len(strata) > 1 else "" for words, stratum in strata for _ in stratum]
+    kept_out = len(source.people) - len(people)
+    return Grouping(people, traits, written, groups, withheld, counted, kept_out, circumstances)
 
 
 def _answer_traits(plan: TablePlan, left_out_waves: frozenset[str]) -> Iterator[Trait]:
@@ -143,7 +147,7 @@ def _telling_waves(source: Source, plan: Plan) -> dict[str, frozenset[str]]:
     }
 
 
-def _strata(source: Source, plan: Plan, k: int) -> list[list[Person]]:
+def _strata(source: Source, plan: Plan, k: int) -> list[tuple[str, list[Person]]]:
     """People split by what cannot be withheld: having answered at all, and having a cohort's own waves."""
     tables, telling = {each.table.name for each in plan.tables}, _telling_waves(source, plan)
     strata: dict[frozenset[frozenset[str]] | None, list[Person]] = defaultdict(list)
@@ -157,10 +161,12 @@ def _strata(source: Source, plan: Plan, k: int) -> list[list[Person]]:
             f"needs k = {k}. No coarser bands can mend that. Wait for more people, or check that the consent "
             "has an option whose purpose is sharing."
         )
-    faults = []
+    faults, described = [], []
     for cohorts, people in strata.items():
+        waves_had = ", ".join(wave for wave, given in telling.items() if given in (cohorts or ()))
+        words = "no answers" if cohorts is None else f"answers in {waves_had}" if cohorts else "answers"
+        described.append((f"with {words}", people))
         if cohorts and len(people) < k:
-            waves_had = ", ".join(wave for wave, given in telling.items() if given in cohorts)
             faults.append(f"{len(people)} of them have answers in {waves_had}. Leave out, or wait for more.")
     if faults:
         raise Refusal(
@@ -169,4 +175,4 @@ def _strata(source: Source, plan: Plan, k: int) -> list[list[Person]]:
             faults,
         )
     # The few with no such answers, or none at all, would stand out. They are kept out of the release.
-    return [people for people in strata.values() if len(people) >= k]
+    return [(words, people) for words, people in described if len(people) >= k]

@@ -40,6 +40,10 @@ def _lines(source: Source, recipe: Recipe, report: RiskReport, sections: Sequenc
         yield "| `copies/` | The same tables as SPSS (.sav) or Stata (.dta) files, with labels |"
     yield "| `datapackage.json`, `dataset_description.json` | Frictionless and Psych-DS descriptions |"
     yield "| `CITATION.cff`, `LICENSE`, `SHA256SUMS` | How to cite, the terms of use, and checksums |\n"
+    for section in sections:
+        if section.table.notes:
+            yield f"## About {inline(section.table.title)}\n"
+            yield from (f"{inline(note)}\n" for note in section.table.notes)
     yield "## Reading the data\n"
     yield "    python code/load.py     # needs pandas\n    Rscript code/load.R     # needs jsonlite\n"
     yield "Each recomputes every score from the answers, and fails if one differs from the files.\n"

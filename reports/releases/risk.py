@@ -152,13 +152,15 @@ def _subject(trait: Trait) -> str:
 
 
 def _group(grouping: Grouping, number: int) -> Group:
-    key = grouping.written[grouping.groups.index(number)]
+    member = grouping.groups.index(number)
+    key = grouping.written[member]
     parts = [
         f"{trait.label} {'suppressed' if cell is WITHHELD else 'missing' if cell is None else cell}"
         for trait, cell in zip(grouping.traits, key, strict=True)
         if trait.variable
     ]
-    return Group(grouping.groups.count(number), ", ".join(parts) or "everyone")
+    traits = f"{', '.join(parts) or 'everyone'} {grouping.circumstances[member]}"
+    return Group(grouping.groups.count(number), traits.strip())
 
 
 class Watch:

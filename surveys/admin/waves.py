@@ -21,7 +21,7 @@ from surveys.waves import can_be_removed, move_to_version, set_instruments
 
 
 class MoveForm(forms.Form):
-    reason = forms.CharField(max_length=500, help_text="Kept in the audit trail. Name no participant.")
+    reason = forms.CharField(max_length=500, help_text="Required, for the audit trail. Name no participant.")
 
 
 @admin.register(Wave)

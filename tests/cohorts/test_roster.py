@@ -219,3 +219,15 @@ def test_an_old_roster_neither_undoes_a_change_of_address_nor_brings_the_person_
 def test_a_consent_without_its_option_is_pointed_out(study):
     report = load(study, "email,consented_on,Share?\na@example.org,2026-01-30,yes\n")
     assert "Nothing is given for consent_share in row 2, so it is recorded as no." in report.notices
+
+
+@pytest.mark.parametrize(("status", "told"), [("active", True), ("paused", False)])
+def test_the_preview_says_when_new_people_will_be_mailed(study, settings, status, told):
+    settings.EMAIL_URL, study.status = "smtp://127.0.0.1:1", status
+    report = import_roster(study, b"external_id,email\n1,a@example.org\n2,\n", dry_run=True)
+    assert any("with an email address (1) are invited" in notice for notice in report.notices) == told
+
+
+def test_a_missing_consent_date_is_asked_for_in_the_files_own_column(study):
+    with pytest.raises(Refusal, match="date of the consent, in Consent date"):
+        load(study, "email,Consent date,consent_share\na@example.org,,yes\n")

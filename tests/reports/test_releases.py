@@ -443,3 +443,26 @@ def test_merged_categories_are_stored_and_shown_again_as_typed(study, owner):
     owner.post(page, {"privacy": "quasi", "merged": typed})
     assert recipe_for(study).rule("@job").merged == {"care": ["nurse", "doctor, junior"]}
     assert owner.get(page).context["form"].initial["merged"] == typed
+
+
+def test_groups_that_differ_only_in_having_answered_are_told_apart(db, tmp_path):
+    study = make.study("worklife")
+    people = datasets.people(study, [{}] * 11)
+    datasets.answer_at_random(make.wave(study), make.version(), people[:6])
+    groups = {one["traits"]: one["people"] for one in release(study, tmp_path)["smallest_groups"]}
+    assert groups == {"everyone with no answers": 5, "everyone with answers": 6}
+    assert "wording reconstructed" in (tmp_path / "README.md").read_text()
+
+
+def test_the_page_warns_until_enough_people_who_share_have_answered(db):
+    study = make.study()
+    owner, wave, people = (
+        make.signed_in(make.member(study)),
+        make.wave(study),
+        datasets.people(study, [{}] * 6),
+    )
+    for occurrence in (1, 2):
+        datasets.answer_at_random(wave, make.version(), people[:4], occurrence)
+    assert "There are fewer so far" in owner.get(address("releases", study)).text
+    datasets.answer_at_random(wave, make.version(), people[4:5])
+    assert "There are fewer so far" not in owner.get(address("releases", study)).text

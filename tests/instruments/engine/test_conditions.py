@@ -131,3 +131,10 @@ def test_only_a_wrong_answer_fails_an_attention_check():
         ["reading"],
         [],
     ]
+
+
+def test_a_shuffled_item_shows_its_own_order_after_the_original_has_been_used():
+    for seed in range(5):
+        way = walk(DIARY, {"woke": 1}, seed=seed)
+        (causes,) = (item for screen in way.screens for item in screen.items if item.key == "causes")
+        assert [option.code for option in causes.flatten()[0].options] == way.order["causes"]
