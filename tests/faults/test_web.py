@@ -30,13 +30,13 @@ print(json.dumps([(code, scores.get("total"), bool(completed)) for code, scores,
 """
 
 
+@pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize("database", ["sqlite", "postgres"])
 def test_every_acknowledged_response_is_there_once_after_the_web_process_is_killed(
     database, request, tmp_path
 ):
     if database == "postgres":
         request.getfixturevalue("postgres")
-        request.getfixturevalue("transactional_db")
     with Cluster(tmp_path, **({"DATABASE_URL": ""} if database == "sqlite" else {})) as cluster:
         links = dict(line.split() for line in cluster.python(SET_UP))
         web = cluster.web()
