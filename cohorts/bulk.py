@@ -14,7 +14,7 @@ FEWEST_TO_COPY = 20
 def insert(rows: Sequence[Model]) -> None:
     """`bulk_create` for rows of one model. PostgreSQL takes them by COPY, which spares Django's work on each value.
 
-    The values must already be of their fields' types.
+    The values must already be of their fields' types, and no field may fill itself in, as `auto_now` does.
     """
     if not rows:
         return
@@ -23,7 +23,7 @@ def insert(rows: Sequence[Model]) -> None:
         return
     options: Any = rows[0]._meta
     names = ", ".join(f'"{field.column}"' for field in options.concrete_fields)
-    readers = [_reader(field) for field in options.concrete_fields]
+    values_of = _reader(options.concrete_fields)
     with transaction.mark_for_rollback_on_error(), connection.cursor() as cursor:
         if options.auto_field:
             cursor.execute(
@@ -37,25 +37,24 @@ def insert(rows: Sequence[Model]) -> None:
             cursor.copy(f'COPY "{options.db_table}" ({names}) FROM STDIN') as copy,
         ):
             for row in rows:
-                copy.write_row([read(row) for read in readers])
+                copy.write_row(values_of(row))
     for row in rows:
         row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
-def _reader(field: Any) -> Callable[[Model], Any]:
-    value_of = attrgetter(field.attname)
+def _reader(fields: Sequence[Any]) -> Callable[[Model], list[Any]]:
+    plain = attrgetter(*(field.attname for field in fields))
+    relations = [(place, field) for place, field in enumerate(fields) if field.is_relation]
+    documents = [place for place, field in enumerate(fields) if isinstance(field, JSONField)]
 
-    def key_of_related(row: Model) -> Any:
-        """It may have been stored since it was assigned."""
-        if value_of(row) is None and (related := field.get_cached_value(row, None)) is not None:
-            setattr(row, field.name, related)
-        return value_of(row)
+    def values_of(row: Model) -> list[Any]:
+        values = list(plain(row))
+        for place, field in relations:  # the related row may have been stored since it was assigned
+            if values[place] is None and (related := field.get_cached_value(row, None)) is not None:
+                values[place] = vars(row)[field.attname] = related.pk
+        for place in documents:
+            if values[place] is not None:
+                values[place] = json.dumps(values[place])
+        return values
 
-    def as_json(row: Model) -> str | None:
-        return None if value_of(row) is None else json.dumps(value_of(row), cls=field.encoder)
-
-    if field.is_relation:
-        return key_of_related
-    if getattr(field, "auto_now", False) or getattr(field, "auto_now_add", False):
-        return lambda row: field.pre_save(row, True)
-    return as_json if isinstance(field, JSONField) else value_of
+    return values_of

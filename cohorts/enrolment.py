@@ -76,6 +76,8 @@ def enrol(
             language=person.language,
             attributes=dict(person.attributes),
             plan_due_at=now,
+            enrolled_at=now,
+            updated_at=now,
         )
         for person, code in zip(people, _unused_codes(len(people)), strict=True)
     ]
@@ -88,7 +90,7 @@ def enrol(
     contacts = [
         Contact(
             participant=participant,
-            study=study,
+            study_id=study.pk,
             name=person.name,
             email=person.email.lower(),
             external_id=person.external_id,
