@@ -11,7 +11,7 @@ from typing import Any
 
 from benchmarks.clients import Person, connect, per_second
 from benchmarks.figures import Figure, medians
-from benchmarks.rig import PEERS, Rig, free_port, listening
+from benchmarks.rig import PEERS, Rig, analyse, free_port, listening
 
 ANSWERS = {f"q{number}": number % 5 for number in range(1, 11)}
 WARM_UP = 40
@@ -22,6 +22,7 @@ ASSET = re.compile(r'(?:href|src)="(/static/[^"]+)"')
 class Form:
     """One system's ten questions."""
 
+    env: Mapping[str, str]
     port: int
     count: int  # people in each run
     links: Callable[[int], list[str]]
@@ -31,7 +32,9 @@ class Form:
 
     def _people(self, count: int) -> list[Person]:
         self.submitted += count
-        return [Person(link) for link in self.links(count)]
+        people = [Person(link) for link in self.links(count)]
+        analyse(self.env)
+        return people
 
     def _submit(self, person: Person, line: HTTPConnection) -> None:
         while self.last_path not in person.path:
@@ -47,6 +50,7 @@ class Form:
         """Only the POSTs are timed, one for each page that the form has."""
         people = self._people(self.count)
         per_second(self.port, people, Person.open)
+        analyse(self.env)
         return per_second(self.port, people, self._submit)
 
     def visits(self, count: int = 0) -> float:
@@ -88,22 +92,22 @@ def otree(rig: Rig) -> Iterator[Form]:
 
     line = [programs / "otree", "prodserver1of2", f"127.0.0.1:{port}"]
     with listening(line, port, env=env, cwd=folder):
-        yield Form(port, rig.sized(300), links, ANSWERS, "/Thanks/")
+        yield Form(env, port, rig.sized(300), links, ANSWERS, "/Thanks/")
 
 
 def measure(rig: Rig) -> Iterator[Figure]:
     site, count = rig.ours(), rig.sized(1000)
     links = site.call("benchmarks.inside.answering:invite", 2 * count * rig.runs + WARM_UP + 1)
     port = rig.cleanup.enter_context(site.serve())
-    ours = Form(port, count, lambda count: [links.pop() for _ in range(count)], ANSWERS, "/done/")
+    ours = Form(site.env, port, count, lambda count: [links.pop() for _ in range(count)], ANSWERS, "/done/")
     forms = {"ours": ours}
     if rig.server:
         lab = rig.peers()
         path, answers = lab.call("benchmarks.peers.lab.work:make_survey")
         port = rig.cleanup.enter_context(lab.serve("benchmarks.peers.lab.wsgi"))
-        forms["a bare view"] = Form(port, 2 * count, lambda n: ["/bare/"] * n, ANSWERS, "/thanks/")
+        forms["a bare view"] = Form(lab.env, port, 2 * count, lambda n: ["/bare/"] * n, ANSWERS, "/thanks/")
         forms["django-survey-and-report"] = Form(
-            port, rig.sized(200), lambda n: [path] * n, answers, "/confirm/"
+            lab.env, port, rig.sized(200), lambda n: [path] * n, answers, "/confirm/"
         )
         forms["oTree"] = rig.cleanup.enter_context(otree(rig))
     for form in forms.values():

@@ -73,6 +73,13 @@ def listening(line: Sequence[object], port: int, **options: Any) -> Iterator[int
         log.close()
 
 
+def analyse(env: Mapping[str, str]) -> None:
+    """Does what autovacuum does within a minute, if it is on. Plans made for empty tables would otherwise stay."""
+    if url := env.get("DATABASE_URL"):
+        with psycopg.connect(url, autocommit=True) as connection:
+            connection.execute("ANALYZE")
+
+
 @dataclass(frozen=True)
 class Site:
     """A Django project, ours or the peers', with a database of its own."""
