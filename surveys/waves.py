@@ -7,6 +7,7 @@ from django.db import transaction
 from cohorts import audit
 from cohorts.errors import Refusal
 from instruments.models import Instrument, InstrumentVersion
+from surveys.completion import complete_answered_windows
 from surveys.experiments.preregistration import note_changes
 from surveys.models import Response, Wave, WaveInstrument
 
@@ -60,7 +61,9 @@ def set_instruments(
         use = uses.pop(version.instrument_id, None) or WaveInstrument(wave=wave)
         use.version, use.position = version, position
         use.save()
-    WaveInstrument.objects.filter(pk__in=[use.pk for use in uses.values()]).delete()
+    if uses:  # those that are left are no longer asked
+        WaveInstrument.objects.filter(pk__in=[use.pk for use in uses.values()]).delete()
+        complete_answered_windows(wave)
     old, new = [str(version) for version in before], [str(version) for version in versions]
     audit.record(
         "wave.instruments_set", wave.study_id, by=by, subject=wave, before=old, after=new, reason=reason

@@ -13,7 +13,6 @@ from instruments.engine import differences
 from instruments.models import InstrumentVersion
 from surveys import planning
 from surveys.admin.wave_form import WaveForm, version_label
-from surveys.completion import complete_answered_windows
 from surveys.models import Response, Wave
 from surveys.timeline import cautions
 from surveys.timing import TimingError
@@ -82,8 +81,7 @@ class WaveAdmin(StudyScopedAdmin):
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
         wave = form.instance
-        if set_instruments(wave, form.cleaned_data["asks"], by=request.user):
-            complete_answered_windows(wave)
+        set_instruments(wave, form.cleaned_data["asks"], by=request.user)
         planning.notice_changes(wave.study)
         for caution in cautions(wave):
             messages.warning(request, caution)

@@ -13,7 +13,6 @@ from cohorts.models import Study
 from instruments.models import InstrumentVersion
 from instruments.versions import find_version
 from surveys import planning
-from surveys.completion import complete_answered_windows
 from surveys.experiments.design import Design
 from surveys.experiments.protocol import set_design
 from surveys.models import Wave
@@ -71,9 +70,7 @@ def apply(study: Study, specs: Sequence[WaveSpec], by: audit.Actor = None) -> li
         wave = done[spec.key] = stored.pop(spec.key, Wave(study=study, key=spec.key))
         changes += _apply_schedule(wave, spec, done.get(spec.after), index, by)
         try:
-            if asks := set_instruments(wave, _versions(wave, spec, index), by=by):
-                complete_answered_windows(wave)
-            changes += asks
+            changes += set_instruments(wave, _versions(wave, spec, index), by=by)
         except Fault:
             raise
         except Refusal as refusal:
