@@ -76,7 +76,7 @@ def feedback_for(response: Response, *, with_trend: bool = True) -> list[ScoreFe
     if response.submitted_at is None or not response.assignment.wave.feedback:
         return []
     definition = response.version.definition.translated(response.language or None)
-    sets = NormSet.objects.in_bulk(response.norm_sets.values()) if response.norm_sets else {}
+    sets = NormSet.objects.in_bulk(response.norm_sets.values())
     history = _history(response, response.submitted_at) if with_trend and definition.scores else []
     told = []
     for rule in definition.scores:
