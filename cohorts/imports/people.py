@@ -79,7 +79,7 @@ def match_people(
     With `lock`, a withdrawal or an erasure of any of them waits until the caller's transaction ends.
     """
     if not any(identity.code for identity in identities) and not study.participants.exists():
-        return [None] * len(identities)
+        return [None] * len(identities)  # a first roster has nobody to look up
     by_code = {found.code: found for found in _find(study, "code", (i.code for i in identities), lock)}
     by_id = {
         found.contact.external_id: found
